@@ -1,0 +1,1 @@
+"""The schema of a config, and the way from YAML to it."""

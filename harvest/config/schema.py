@@ -1,0 +1,102 @@
+"""The one schema behind validation, `--set`, `harvest init` and the reference page."""
+
+from enum import IntEnum
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from harvest.config.values import Count, Duration, Positive, Rate, Section, Size, about
+
+
+class FetchLevel(IntEnum):
+    FOLDER = 0
+    SITE = 1
+    NEIGHBOURS = 2
+    WEB = 3
+
+
+class Filter(Section):
+    """Has exactly one of its two keys. A pattern is a glob on the whole URL, or `re:` and a regex."""
+
+    include: Annotated[str | None, about("Take URLs that match.")] = None
+    exclude: Annotated[str | None, about("Leave out URLs that match.")] = None
+
+
+class Connections(Section):
+    total: Annotated[Positive, about("Requests in flight, over all hosts.")] = 64
+    per_host: Annotated[
+        Positive | Literal["auto"],
+        about("Requests in flight to one host. `auto` adds more only while the server keeps up."),
+    ] = "auto"
+
+
+class Limits(Section):
+    files: Annotated[Positive | None, about("Stop after saving this many files.")] = None
+    size: Annotated[Size | None, about("Stop after downloading this much.")] = None
+    file_size: Annotated[Size | None, about("Skip any file larger than this.")] = None
+    time: Annotated[Duration | None, about("Stop after this long.")] = None
+    rate: Annotated[Rate | None, about("Download no faster than this.")] = None
+    free_space: Annotated[Size, about("Stop when the disk has less than this left.")] = 100_000_000
+
+
+class Localize(Section):
+    links: Annotated[
+        Literal["relative", "absolute", "none"],
+        about("How pages name saved files. `absolute` ties site/ to its place; `none` rewrites nothing."),
+    ] = "relative"
+    when: Annotated[
+        Literal["end", "arrival"], about("Write site/ at the end of the run, or as pages arrive.")
+    ] = "end"
+
+
+class History(Section):
+    keep_versions: Annotated[
+        Count | None, about("After each run, keep only this many superseded versions of a URL.")
+    ] = None
+    keep_for: Annotated[
+        Duration | None, about("After each run, delete versions superseded longer ago than this.")
+    ] = None
+
+
+class Config(Section):
+    url: Annotated[tuple[str, ...], Meta(min_length=1), about("Where to start: a URL, or a list of them.")]
+    name: Annotated[str | None, about("The project's folder. By default it comes from the URL.")] = None
+    projects: Annotated[str | None, about("The folder that holds projects; else ./projects.")] = None
+
+    fetch_level: Annotated[
+        FetchLevel,
+        about(
+            "0 or `folder`: the start folder and below. 1 or `site`: the whole host. "
+            "2 or `neighbours`: and one hop to other hosts. 3 or `web`: any link, which needs a limit."
+        ),
+    ] = FetchLevel.FOLDER
+    depth: Annotated[Count | None, about("The most link hops from a start page.")] = None
+    external_depth: Annotated[Count | None, about("The most link hops on other hosts.")] = None
+    filters: Annotated[tuple[Filter, ...], about("Includes and excludes; the last match wins.")] = ()
+    external_images: Annotated[bool, about("Fetch images that pages take from other hosts.")] = True
+    external_stylesheets: Annotated[bool, about("Fetch styles that pages take from other hosts.")] = True
+    robots: Annotated[
+        Literal["true", "pages", "false"],
+        about("Obey robots.txt and `nofollow`. With `pages`, what a permitted page needs is fetched anyway."),
+    ] = "true"
+    trap_budget: Annotated[
+        Positive | Literal["unlimited"],
+        about("How many pages in a row may bring nothing new before their links are left."),
+    ] = 100
+    private_addresses: Annotated[
+        bool, about("Let a crawl that starts on a public address reach private ones.")
+    ] = False
+
+    threads: Annotated[int, Meta(ge=1, le=1024), about("Worker threads.")] = 64
+    connections: Connections = Connections()
+    timeout: Annotated[Duration, Meta(gt=0), about("How long a server may stall.")] = 30
+    retries: Annotated[Count, about("Further attempts after a passing fault.")] = 3
+    delay: Annotated[Duration, about("The least time between two requests to one host.")] = 0
+    limits: Limits = Limits()
+    contact: Annotated[str | None, about("An email address or URL to put in the User-Agent.")] = None
+
+    parser: Annotated[Literal["lxml", "html5lib"], about("The HTML parser; both find the same links.")] = (
+        "lxml"
+    )
+    localize: Localize = Localize()
+    history: History = History()

@@ -1,0 +1,1 @@
+"""Records and bodies: the only truth, from which all else is made."""

@@ -1,0 +1,64 @@
+"""Every URL that the project has met, by id and by address."""
+
+import sys
+from collections.abc import Iterator
+from itertools import count
+
+from harvest.data.records import Entry, Verdict
+from harvest.data.store import Store
+
+# A row holds many entries, so that a million load in seconds and a new URL costs no write of its own.
+_ENTRIES_PER_ROW = 32
+
+
+class Catalog:
+    """It is the frontier on disk too: an entry says whether it is queued."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._entries = list(self._load())
+        self._by_url = {entry.url: entry for entry in self._entries}
+        self._touched: set[int] = set()
+        self.find = self._by_url.get
+
+    def __getitem__(self, id: int) -> Entry:
+        return self._entries[id]
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def many(self, ids: list[int]) -> list[Entry]:
+        return list(map(self._entries.__getitem__, ids))
+
+    def add(self, url: str) -> Entry:
+        """The entry for `url`, new if there was none."""
+        entry = self._by_url.get(url)
+        if entry is None:
+            entry = self._by_url[url] = Entry(len(self._entries), url)
+            self._entries.append(entry)
+            self.touch(entry)
+        return entry
+
+    def touch(self, entry: Entry) -> None:
+        """Call this after changing an entry, or the change is not stored."""
+        self._touched.add(entry.id // _ENTRIES_PER_ROW)
+
+    def save(self) -> None:
+        while self._touched:
+            row = self._touched.pop()
+            first = row * _ENTRIES_PER_ROW
+            self._store.put(f"catalog/{row}", self._entries[first : first + _ENTRIES_PER_ROW])
+
+    def _load(self) -> Iterator[Entry]:
+        verdicts: dict[Verdict | None, Verdict | None] = {}
+        for row in count():
+            entries = self._store.get(f"catalog/{row}", list[Entry])
+            if entries is None:
+                return
+            for entry in entries:
+                entry.verdict = verdicts.setdefault(entry.verdict, entry.verdict)
+                entry.media_type = sys.intern(entry.media_type)
+            yield from entries

@@ -1,0 +1,104 @@
+"""Every write to a project's files goes through here, so that none leaves half a file behind."""
+
+import os
+import shutil
+import stat
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+StrPath = str | os.PathLike[str]
+
+DRAFT_PREFIX = ".harvest-draft-"
+_FICLONE = 0x40049409
+_RENAME_PAUSES = (0.01, 0.05, 0.2, 1.0)
+
+
+def write(path: StrPath, content: bytes, modified: float | None = None) -> None:
+    with replacing(path, modified) as draft, create(draft) as file:
+        file.write(content)
+
+
+def write_durably(path: StrPath, content: bytes) -> None:
+    """For the few files that cannot be made again, should the power fail."""
+    with replacing(path) as draft, create(draft) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def share(source: StrPath, path: StrPath, modified: float | None = None) -> None:
+    """Give `path` the content of `source`, without storing it twice where the file system allows."""
+    with replacing(path, modified) as draft:
+        os.makedirs(os.path.dirname(draft), exist_ok=True)
+        if not _reflink(source, draft) and not _hard_link(source, draft):
+            shutil.copyfile(source, draft)
+
+
+@contextmanager
+def replacing(path: StrPath, modified: float | None = None) -> Iterator[str]:
+    """Yield a name to write to. The file takes the place of `path` only if all goes well."""
+    draft = os.path.join(os.path.dirname(path) or ".", f"{DRAFT_PREFIX}{threading.get_native_id()}")
+    try:
+        yield draft
+        if modified is not None:
+            os.utime(draft, (modified, modified))
+        rename(draft, path)
+    except BaseException:
+        remove(draft)
+        raise
+
+
+def create(path: StrPath, append: bool = False) -> BinaryIO:
+    """Open a file for writing, and make its folder if need be."""
+    try:
+        return open(path, "ab" if append else "wb")
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        return open(path, "ab" if append else "wb")
+
+
+def rename(source: StrPath, path: StrPath) -> None:
+    # Windows refuses while a browser or virus scanner has the file open, or while it is read-only.
+    for pause in _RENAME_PAUSES:
+        try:
+            return os.replace(source, path)
+        except PermissionError:
+            with suppress(OSError):
+                os.chmod(path, os.stat(path).st_mode | stat.S_IWUSR)
+            time.sleep(pause)
+    return os.replace(source, path)
+
+
+def remove(path: StrPath) -> None:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        try:
+            os.unlink(path)
+        except PermissionError:  # Windows keeps a read-only file
+            os.chmod(path, stat.S_IWUSR)
+            os.unlink(path)
+
+
+def _reflink(source: StrPath, path: str) -> bool:
+    if sys.platform == "linux":
+        import fcntl
+
+        remove(path)
+        with suppress(OSError), open(source, "rb") as original, open(path, "wb") as clone:
+            fcntl.ioctl(clone, _FICLONE, original)
+            return True
+    return False
+
+
+def _hard_link(source: StrPath, path: str) -> bool:
+    remove(path)
+    try:
+        os.link(source, path)
+    except OSError:
+        return False
+    # The two names share their bytes, so an edit in site/ would change the original.
+    os.chmod(path, 0o444)
+    return True

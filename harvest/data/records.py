@@ -1,0 +1,123 @@
+"""What the store holds. Fields are stored by position: add new ones at the end, with a default."""
+
+from enum import IntEnum
+from typing import Literal
+
+from msgspec import Struct, field
+
+from harvest.events import Statistics
+
+NOWHERE = -1
+
+
+class Outcome(IntEnum):
+    """What last became of a URL. It may have a copy from an earlier run, whatever this says."""
+
+    WAITING = 0
+    SAVED = 1
+    REDIRECTED = 2
+    SKIPPED = 3
+    GONE = 4  # the server says that there is no such thing, or none for us
+    FAILED = 5
+    HELD = 6  # the reply looks like a stand-in for the whole site, so the older copy stays current
+
+
+class Verdict(Struct, array_like=True, frozen=True, gc=False):
+    """Who decided a URL's fate, and why."""
+
+    rule: str
+    reason: str
+    remedy: str = ""  # the config line that would take a skipped URL in
+    accepted: bool = False
+
+
+class Entry(Struct, array_like=True, gc=False, eq=False):
+    """One URL in the catalog. All entries stay in memory, so each field counts a million times."""
+
+    id: int
+    url: str
+    outcome: Outcome = Outcome.WAITING
+    verdict: Verdict | None = None
+    checked: int = 0  # the last run that asked the server
+    media_type: str = ""  # of the current copy; empty where there is none
+    redirect: tuple[int, str] | None = None  # the id and fragment that it now redirects to
+
+    walk: int = 0  # the walk over the links to which the next fields belong
+    offered: int = 0  # the kinds of link that led here
+    accepted: int = 0  # those of them that the rules accepted
+    parent: int = NOWHERE
+    depth: int = 0
+    external_depth: int = 0
+    queued: bool = False
+
+    name: str = ""  # its file, relative to site/, with forward slashes
+    written: int = 0  # a signature of all that went into that file; 0 until it is written
+
+
+class Body(Struct, array_like=True, frozen=True, gc=False):
+    """The bytes that a server sent, after any Content-Encoding is undone."""
+
+    md5: bytes
+    sha256: bytes  # md5 can be made to collide
+    size: int
+    packed: bool  # stored with zstd
+
+
+class Version(Struct, array_like=True):
+    """One distinct answer for a URL: a body, a redirect, or word that it is gone."""
+
+    serial: int
+    run: int
+    time: float
+    status: int
+    headers: list[tuple[str, str]]
+    body: Body | None = None
+    media_type: str = ""
+    charset: str = ""  # as the header gave it
+    title: str = ""
+    fingerprint: int = 0
+    redirect: tuple[int, str] | None = None
+    held: bool = False
+
+    def header(self, name: str) -> str:
+        """The first value under `name`, which is given in lower case."""
+        return next((value for key, value in self.headers if key.lower() == name), "")
+
+
+class Links(Struct, array_like=True):
+    """A version's `Document`, with ids in place of URLs."""
+
+    ids: list[int]
+    kinds: list[int]
+    written: list[str]
+    layout: bytes
+    nofollow: bool = False
+
+
+class Totals(Struct):
+    """The whole project as a run left it."""
+
+    pages: int = 0
+    files: int = 0  # pages included
+    bytes: int = 0
+    waiting: int = 0
+    dead_links: int = 0
+    failed: int = 0
+    kept: int = 0  # older copies that stand in for what is now gone, failing or held
+    skipped: dict[str, int] = {}  # by rule
+    blocked_assets: int = 0  # needed by pages, and forbidden by robots.txt
+
+
+class Run(Struct):
+    """One pass over the site. It may take several invocations."""
+
+    number: int
+    started: float
+    state: Literal["running", "stopped", "finished"] = "running"
+    ended: float = 0
+    status: int = 0
+    messages: list[str] = []  # why the status is not 0, and whatever else the user should know
+    start_page: str = ""  # its file, relative to site/
+    totals: Totals = field(default_factory=Totals)
+    statistics: Statistics = field(default_factory=Statistics)  # of the last invocation
+    timeline: list[tuple[float, int, int]] = []  # of the last invocation: seconds, files, bytes

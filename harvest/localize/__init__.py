@@ -1,0 +1,1 @@
+"""Makes site/ from the records."""

@@ -1,0 +1,1 @@
+"""The connector and its transports."""

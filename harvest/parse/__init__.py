@@ -1,0 +1,1 @@
+"""Bytes in, links and text out. Nothing here does I/O."""

@@ -1,0 +1,45 @@
+"""What parsing a body gives."""
+
+from enum import IntEnum
+
+from msgspec import Struct
+
+
+class Kind(IntEnum):
+    """What a link is for. The values are stored, and are bits so that a set of them is an int."""
+
+    LINK = 1  # a reader may go there
+    FRAME = 2
+    REFRESH = 4  # <meta http-equiv=refresh>, or the header
+    IMAGE = 8
+    STYLE = 16
+    SCRIPT = 32
+    ASSET = 64  # anything else that a page needs: fonts, media, objects, manifests
+    MODULE = 128
+    DATA = 256  # read by a script
+    WORKER = 512
+    FEED = 1024
+    FORM = 2048  # never fetched for this reason alone
+    MENTION = 4096  # nor is this: canonical, cite, preconnect, ping
+    ATTACHMENT = 8192  # given by the crawl: a link straight to an image or a document
+    START = 16384  # given by the crawl: a start URL, or where one redirects
+
+
+NEEDED = (
+    Kind.FRAME | Kind.IMAGE | Kind.STYLE | Kind.SCRIPT | Kind.ASSET | Kind.MODULE | Kind.DATA | Kind.WORKER
+)
+NOT_FETCHED = Kind.FORM | Kind.MENTION
+
+
+class Document(Struct):
+    """The three lists run side by side, one item for each distinct reference."""
+
+    urls: list[str]  # as `urls.resolve` gives them; mailto: and the like are among them
+    kinds: list[int]
+    written: list[str]  # the reference as the document has it, without its fragment
+    layout: bytes  # where the references stand and what else to edit; only the localizer unpacks it
+    title: str = ""
+    meta: dict[str, str] = {}  # <meta name content>, names in lower case
+    nofollow: bool = False
+    asks_password: bool = False
+    fingerprint: int = 0  # of the visible text with its digits left out; the same in every process

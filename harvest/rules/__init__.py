@@ -1,0 +1,1 @@
+"""Which URLs belong in the mirror, and why."""
