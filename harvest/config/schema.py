@@ -5,7 +5,19 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from harvest.config.values import Count, Duration, Positive, Rate, Section, Size, about
+from harvest.config.values import (
+    Count,
+    Duration,
+    FilePath,
+    Name,
+    Pattern,
+    Positive,
+    Rate,
+    Section,
+    Size,
+    StartUrl,
+    about,
+)
 
 
 class FetchLevel(IntEnum):
@@ -18,8 +30,12 @@ class FetchLevel(IntEnum):
 class Filter(Section):
     """Has exactly one of its two keys. A pattern is a glob on the whole URL, or `re:` and a regex."""
 
-    include: Annotated[str | None, about("Take URLs that match.")] = None
-    exclude: Annotated[str | None, about("Leave out URLs that match.")] = None
+    include: Annotated[Pattern | None, about("Take URLs that match.")] = None
+    exclude: Annotated[Pattern | None, about("Leave out URLs that match.")] = None
+
+    def __post_init__(self) -> None:
+        if (self.include is None) == (self.exclude is None):
+            raise ValueError("each filter has either include or exclude; start a new one with '- '")
 
 
 class Connections(Section):
@@ -59,9 +75,11 @@ class History(Section):
 
 
 class Config(Section):
-    url: Annotated[tuple[str, ...], Meta(min_length=1), about("Where to start: a URL, or a list of them.")]
-    name: Annotated[str | None, about("The project's folder. By default it comes from the URL.")] = None
-    projects: Annotated[str | None, about("The folder that holds projects; else ./projects.")] = None
+    url: Annotated[
+        tuple[StartUrl, ...], Meta(min_length=1), about("Where to start: a URL, or a list of them.")
+    ]
+    name: Annotated[Name | None, about("The project's folder. By default it comes from the URL.")] = None
+    projects: Annotated[FilePath | None, about("The folder that holds projects; else ./projects.")] = None
 
     fetch_level: Annotated[
         FetchLevel,

@@ -1,0 +1,33 @@
+"""Which project a start URL belongs to."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+from harvest import urls
+from harvest.config import secrets
+from harvest.config.forms import MAX_NAME, read_name
+
+
+def default_name(url: str) -> str:
+    """`example.org-docs` for `https://www.example.org/docs/index.html`."""
+    name = re.sub(r"[^\w.]+", "-", unquote(_home(url))).strip("-.")
+    name = name[-MAX_NAME:] if url.startswith("file:") else name[:MAX_NAME]
+    name = name.strip("-.")
+    try:
+        return read_name(name)
+    except ValueError:  # such as con.example.org, a device on Windows
+        return f"site-{name}"[:MAX_NAME].strip("-.")
+
+
+def related(some: Iterable[str], others: Iterable[str]) -> bool:
+    """Whether a URL of one list lies in the folder of a URL of the other."""
+    homes = [_home(url) for url in others]
+    return any(one.startswith(other) or other.startswith(one) for one in map(_home, some) for other in homes)
+
+
+def _home(url: str) -> str:
+    """`example.org/docs/`, with or without www, a last slash or a page's name."""
+    url = secrets.split_credentials(url)[0].partition("?")[0]
+    folder = urls.folder(url) if urls.extension(url).isalpha() else url.rstrip("/") + "/"
+    return folder.partition("://")[2].removeprefix("www.")
