@@ -1,9 +1,11 @@
 import os
 import shutil
+from contextlib import closing
 
 import pytest
 from hypothesis import settings
 
+from tests.support.mirror import Mirror
 from tests.support.server import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -31,6 +33,12 @@ def site():
 def other_site():
     with Site() as server:
         yield server
+
+
+@pytest.fixture
+def mirror(tmp_path):
+    with closing(Mirror(tmp_path / "projects")) as mirror:
+        yield mirror
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,176 @@
+"""One reporter decides what is told about a run; its printer decides how."""
+
+import sys
+import threading
+from collections.abc import Callable
+from enum import IntEnum
+from functools import wraps
+from typing import Any, Self
+
+import click
+import msgspec
+
+from harvest.cli import summary
+from harvest.cli.options import Command, json_option
+from harvest.cli.terminal import complain, say, say_json, size, span
+from harvest.data.project import Project
+from harvest.data.records import Run
+from harvest.errors import HarvestError
+from harvest.events import Event, Events, FetchFailed, FileSaved, LogLine, Statistics, Working
+
+
+class Verbosity(IntEnum):
+    QUIET = 0
+    NORMAL = 1
+    VERBOSE = 2
+
+
+_HEARD_FROM = {"error": Verbosity.QUIET, "warning": Verbosity.NORMAL}
+
+
+class PlainPrinter:
+    """Lines for a log: progress on stderr, results on stdout."""
+
+    progress_interval = 5.0  # seconds
+
+    def event(self, name: str, event: Event) -> None:
+        match event:
+            case Working(working=True, phase=phase) if phase:
+                say(f"{name}: {phase}", err=True)
+            case Statistics():
+                say(f"{name}: {_progress(event)}", err=True)
+            case FileSaved():
+                say(f"{size(event.size):>8}  {event.url}")
+            case FetchFailed():
+                say(f"{name}: {event.url}: {event.reason}", colour="yellow", err=True)
+            case LogLine():
+                say(
+                    f"{name}: {event.text}", colour="yellow" if event.level in _HEARD_FROM else None, err=True
+                )
+
+    def summary(self, project: Project, run: Run, dry_run: bool) -> None:
+        summary.say_summary(project, run, dry_run)
+
+    def relinked(self, project: Project) -> None:
+        self.close()
+        say(f"{project.name}: {summary.shown(project.site)} is up to date with the store")
+
+    def failure(self, error: HarvestError, name: str) -> None:
+        complain(f"{name}: {error}" if name else str(error))
+
+    def close(self) -> None:
+        """Give the terminal back."""
+
+
+class JsonPrinter(PlainPrinter):
+    progress_interval = 1.0
+
+    def event(self, name: str, event: Event) -> None:
+        say_json(msgspec.to_builtins(event) | {"project": name})
+
+    def summary(self, project: Project, run: Run, dry_run: bool) -> None:
+        say_json(summary.summary_record(project, run, dry_run))
+
+    def relinked(self, project: Project) -> None:
+        say_json({"event": "summary", "project": project.name, "status": 0, "messages": []})
+
+    def failure(self, error: HarvestError, name: str) -> None:
+        super().failure(error, name)
+        say_json(
+            {"event": "summary", "project": name or None, "status": error.status, "messages": [str(error)]}
+        )
+
+
+class Reporter:
+    """Serves any number of projects at once, from any thread."""
+
+    def __init__(self, as_json: bool = False, verbosity: Verbosity = Verbosity.NORMAL) -> None:
+        self._as_json = as_json
+        self._verbosity = verbosity
+        self._lock = threading.Lock()
+        self._printer = JsonPrinter() if as_json else PlainPrinter()
+        if not as_json and verbosity > Verbosity.QUIET and sys.stderr.isatty():
+            from harvest.cli.live import live_printer
+
+            self._printer = live_printer() or self._printer
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._printer.close()
+
+    def events_for(self, name: str, dry_run: bool = False) -> Events:
+        """The events to hand to the engine for the project `name`."""
+        events = Events()
+
+        def show(event: Event) -> None:
+            with self._lock:
+                self._printer.event(name, event)
+
+        def log(line: LogLine) -> None:
+            if self._verbosity >= _HEARD_FROM.get(line.level, Verbosity.VERBOSE):
+                show(line)
+
+        events.listen(LogLine, log)
+        if self._verbosity > Verbosity.QUIET:
+            events.listen(Working, show)
+            events.listen(FetchFailed, show)
+            events.listen(Statistics, _every(self._printer.progress_interval, show))
+        if dry_run or self._verbosity == Verbosity.VERBOSE:
+            events.listen(FileSaved, show)
+        return events
+
+    def finished(self, project: Project, run: Run, dry_run: bool = False) -> None:
+        if self._as_json or self._verbosity > Verbosity.QUIET or run.status:
+            with self._lock:
+                self._printer.summary(project, run, dry_run)
+
+    def relinked(self, project: Project) -> None:
+        if self._as_json or self._verbosity > Verbosity.QUIET:
+            self._printer.relinked(project)
+
+    def failed(self, error: HarvestError, name: str = "") -> None:
+        """A project could not start."""
+        with self._lock:
+            self._printer.failure(error, name)
+
+
+def reporter_options(command: Command) -> Command:
+    """Adds --json, -v and -q. The command gets `reporter`, which also tells of an error that it raises."""
+
+    @wraps(command)
+    def with_reporter(*, as_json: bool, verbose: bool, quiet: bool, **others: Any) -> Any:
+        verbosity = Verbosity.QUIET if quiet else Verbosity.VERBOSE if verbose else Verbosity.NORMAL
+        with Reporter(as_json, verbosity) as reporter:
+            try:
+                return command(reporter=reporter, **others)
+            except HarvestError as error:
+                reporter.failed(error)
+                return error.status
+
+    verbose = click.option("-v", "--verbose", is_flag=True, help="Also list each file, and the whole log.")
+    quiet = click.option("-q", "--quiet", is_flag=True, help="Print nothing unless something goes wrong.")
+    return json_option(verbose(quiet(with_reporter)))
+
+
+def _every(interval: float, show: Callable[[Event], None]) -> Callable[[Statistics], None]:
+    due = interval
+
+    def listener(statistics: Statistics) -> None:
+        nonlocal due
+        if statistics.elapsed >= due:
+            due = statistics.elapsed + interval
+            show(statistics)
+
+    return listener
+
+
+def _progress(statistics: Statistics) -> str:
+    tally = summary.overall(statistics)
+    left = "" if statistics.seconds_left is None else f", {span(statistics.seconds_left)} left"
+    return (
+        f"{tally.found:,} found, {tally.queued:,} queued, {tally.in_flight:,} in flight, "
+        f"{tally.saved:,} saved, {tally.unchanged:,} unchanged, {tally.retried:,} retried, "
+        f"{tally.failed:,} failed, {size(statistics.bytes_per_second)}/s{left}"
+    )
