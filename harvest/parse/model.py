@@ -32,7 +32,7 @@ NOT_FETCHED = Kind.FORM | Kind.MENTION
 
 
 class Document(Struct):
-    """The three lists run side by side, one item for each distinct reference."""
+    """The three lists run side by side, one item for each distinct reference and kind of use."""
 
     urls: list[str]  # as `urls.resolve` gives them; mailto: and the like are among them
     kinds: list[int]

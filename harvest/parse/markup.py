@@ -1,0 +1,134 @@
+"""Start tags and text, from lxml or html5lib. The two are made to agree."""
+
+import re
+import threading
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from lxml import etree
+
+Attributes = Sequence[tuple[str, str]]
+Element = tuple[str, Attributes]
+
+# Elements whose content is not markup, with the state in which html5lib's tokenizer reads it.
+_RAW_TEXT = {
+    "title": "rcdataState",
+    "textarea": "rcdataState",
+    "script": "scriptDataState",
+    "style": "rawtextState",
+    "xmp": "rawtextState",
+    "iframe": "rawtextState",
+    "noembed": "rawtextState",
+    "noframes": "rawtextState",
+    "plaintext": "plaintextState",
+}
+_UNSEEN = ("script", "style", "iframe", "noembed", "noframes")
+_PSEUDO_ATTRIBUTE = re.compile(r"""(?<!\S)([\w.]+)\s*=\s*["']([^"']*)""")
+_KNOWS_RAW_TEXT = etree.LIBXML_VERSION >= (2, 14)
+
+_per_thread = threading.local()
+
+
+class Markup(NamedTuple):
+    elements: list[Element]
+    title: str
+    text: bytes  # all that a reader sees, run together
+
+
+def read_html(content: bytes, tags: Collection[str] | None = None, parser: str = "lxml") -> Markup:
+    """`content` is UTF-8. Given `tags`, other elements may be left out."""
+    return (parser == "lxml" and _read_with_lxml(content, tags)) or _read_with_html5lib(content)
+
+
+def read_xml(content: bytes) -> Markup | None:
+    """Names come in lower case and without namespace. None unless the document is well formed."""
+    root = xml_tree(content)
+    if root is None:
+        return None
+    elements: list[Element] = [
+        ("link", [("rel", "stylesheet"), *_PSEUDO_ATTRIBUTE.findall(instruction.text or "")])
+        for instruction in root.xpath("/processing-instruction('xml-stylesheet')")
+    ]
+    for element in root.iter(etree.Element):
+        attributes = [(_local(name), value) for name, value in element.items()]
+        elements.append((_local(element.tag), attributes))
+    title = root.findtext(".//{*}title") or ""
+    etree.strip_elements(root, *(f"{{*}}{tag}" for tag in _UNSEEN), with_tail=False)
+    return Markup(elements, title, _text(root))
+
+
+def xml_tree(content: bytes) -> Any:
+    """The root of a well-formed UTF-8 document, else None. Nothing outside the document is read."""
+    parser = etree.XMLParser(encoding="utf-8", huge_tree=True, collect_ids=False)
+    try:
+        return etree.fromstring(content, parser)
+    except etree.XMLSyntaxError:
+        return None
+
+
+def _read_with_lxml(content: bytes, tags: Collection[str] | None) -> Markup | None:
+    """None where libxml2 gives up, as it does past 2,048 open elements.
+
+    It builds a tree without the interpreter's lock. Target mode has no depth limit, but takes the
+    lock again for every tag, which costs most where threads compete for it.
+    """
+    if not hasattr(_per_thread, "parser"):
+        _per_thread.parser = etree.HTMLParser(
+            encoding="utf-8", huge_tree=True, collect_ids=False, remove_comments=True
+        )
+    parser = _per_thread.parser
+    try:
+        first: Any = etree.fromstring(content, parser)
+    except etree.XMLSyntaxError:
+        return None
+    if first is None or parser.error_log.filter_from_fatals():
+        return None
+    elements: list[Element] = []
+    titles, texts = [], []
+    for root in (first, *first.itersiblings(etree.Element)):  # what follows </html> is another root
+        if not _KNOWS_RAW_TEXT:
+            for raw in list(root.iter(*_RAW_TEXT)):
+                del raw[:]
+        wanted = root.iter(etree.Element) if tags is None else root.iter("title", *tags)
+        elements += [(element.tag, element.items()) for element in wanted]
+        if (title := next(root.iter("title"), None)) is not None:
+            titles.append(title.text or "")
+        etree.strip_elements(root, *_UNSEEN, with_tail=False)
+        texts.append(_text(root))
+    return Markup(elements, titles[0] if titles else "", b"".join(texts))
+
+
+def _read_with_html5lib(content: bytes) -> Markup:
+    """Only its tokenizer: the tree builder drops misplaced tags, and is quadratic in the depth."""
+    from html5lib._tokenizer import HTMLTokenizer
+    from html5lib.constants import tokenTypes
+
+    tokenizer: Any = HTMLTokenizer(content.decode())
+    elements: list[Element] = []
+    titles: list[list[str]] = []
+    texts: list[str] = []
+    inside = ""
+    for token in tokenizer:
+        if token["type"] == tokenTypes["StartTag"]:
+            elements.append((token["name"], list(token["data"].items())))
+            inside = token["name"] if token["name"] in _RAW_TEXT and not token["selfClosing"] else ""
+            if inside:
+                tokenizer.state = getattr(tokenizer, _RAW_TEXT[inside])
+            if token["name"] == "title":
+                titles.append([])
+        elif token["type"] == tokenTypes["EndTag"]:
+            inside = ""
+        elif token["type"] in (tokenTypes["Characters"], tokenTypes["SpaceCharacters"]):
+            if inside == "title":
+                titles[-1].append(token["data"])
+            if inside not in _UNSEEN:
+                texts.append(token["data"])
+    return Markup(elements, "".join(titles[0]) if titles else "", "".join(texts).encode())
+
+
+def _text(root: Any) -> bytes:
+    return etree.tostring(root, method="text", encoding="utf-8", with_tail=False)
+
+
+def _local(name: str) -> str:
+    return name.rpartition("}")[2].lower()
