@@ -71,7 +71,10 @@ def facts(project: Project, run: Run, dry_run: bool = False) -> list[tuple[str, 
         ("Skipped", _listed(*((number, f"by {rule}") for rule, number in skipped))),
         ("Blocked", blocked if totals.blocked_assets else ""),
         ("Problems", _problems(project, run, dry_run)),
-        ("Waiting", f"{count(totals.waiting, 'URL')}; go on with: {_resume(project)}" if unfinished else ""),
+        (
+            "Waiting",
+            f"{count(totals.waiting, 'URL')}; go on with: {resume_command(project)}" if unfinished else "",
+        ),
         *(("Note", line) for message in run.messages for line in message.split("\n")),
         ("Open", "" if dry_run else shown(file_to_open(project, run))),
     ]
@@ -93,7 +96,7 @@ def _problems(project: Project, run: Run, dry_run: bool) -> str:
     return f"{listed} (see {shown(project.folder / 'errors.log')})" if listed and not dry_run else listed
 
 
-def _resume(project: Project) -> str:
+def resume_command(project: Project) -> str:
     import shlex
 
     at_home = project.folder.parent == Path.cwd() / "projects"

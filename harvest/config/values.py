@@ -1,6 +1,6 @@
 """The building blocks of the schema. A `form` says how a value is typed; see forms.py."""
 
-from typing import Annotated
+from typing import Annotated, dataclass_transform
 
 from msgspec import Meta, Struct
 
@@ -21,6 +21,7 @@ Secret = Annotated[str, Meta(extra={"form": "secret"})]
 SecretUrl = Annotated[str, Meta(extra={"form": "secret_url"})]  # only its password is secret
 
 
+@dataclass_transform(frozen_default=True)  # msgspec passes `frozen` on to subclasses; mypy must be told
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
     """A mapping in the config. A ValueError from `__post_init__` is reported as a mistake on its line."""
 

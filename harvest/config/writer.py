@@ -27,7 +27,7 @@ def typed(value: Any, shape: Shape, folder: Path | None = None) -> Any:
     return {"true": True, "false": False}.get(word, word) if names else value
 
 
-def to_yaml(data: Any) -> str:
+def to_yaml(data: Any, inline: bool = False) -> str:
     import yaml
 
-    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=1000)
+    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=1000, default_flow_style=inline)
