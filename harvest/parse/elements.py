@@ -122,6 +122,8 @@ class Page:
         for name in ("integrity", "crossorigin"):
             if name in places:
                 self._cut(name, places[name], source if tag in ("script", "link") else None)
+        if tag == "link" and "href" in places and "modulepreload" in values.get("rel", "").lower():
+            self._cut("href", places["href"], source)  # no browser preloads a module from a file
         if marks.TAG in places and tag in _END_TAGS:
             del values[marks.TAG]
             self._raw_text(tag, places[marks.TAG], values, source)
@@ -169,7 +171,7 @@ class Page:
                     place, text, Layout(spots=[Spot(0, len(text), link, fragment_of(value), "sprite")])
                 )
         elif (tag, name) == ("base", "href"):
-            self._cut(name, place)
+            self.layout.cuts.append(Cut(place - len(name), place, instead=b"data-harvest-href"))
         elif (tag, name) == ("iframe", "srcdoc"):
             base = self._references.base
             inner = Page(text, self._references, self._parser, self._extra, depth=self._depth + 1)

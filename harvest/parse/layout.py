@@ -33,6 +33,7 @@ class Cut(Struct, array_like=True, gc=False):
     start: int
     end: int
     link: int | None = None
+    instead: bytes = b""
 
 
 class Nest(Struct, array_like=True):

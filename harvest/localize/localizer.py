@@ -1,0 +1,212 @@
+"""Makes a folder match a snapshot: one file for each saved URL, with links that work from disk."""
+
+import codecs
+import hashlib
+import html
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+
+from harvest.config.schema import Localize
+from harvest.data import files
+from harvest.data.records import Body, Entry, Links, Version
+from harvest.data.snapshot import Snapshot
+from harvest.errors import DamagedBodyError
+from harvest.localize.addresses import Address, Addresses, quoted
+from harvest.localize.rewrite import Rewriter, inlined_links
+from harvest.localize.roster import Roster
+from harvest.parse import layout, media
+from harvest.parse.text import decode, encoding_of
+
+# Raise it when the same inputs give other output, and every file is made again.
+VERSION = 1
+MAX_INLINED_SIZE = 4_000_000
+
+_FILES_PER_SECOND = 4000  # about the most that a fast disk takes
+
+
+class Localizer:
+    def __init__(self, snapshot: Snapshot, options: Localize, folder: Path) -> None:
+        self._snapshot, self._data, self._options = snapshot, snapshot.data, options
+        self._folder = folder.absolute()
+        self._roster = Roster(snapshot, self._folder)
+        self._inlined = lru_cache(maxsize=16)(self._read_for_inlining)
+        self._swept = False
+
+    def write_all(self, stop: threading.Event | None = None) -> list[Entry]:
+        """Returns the entries whose bodies proved damaged."""
+        self._roster.settle(self._data.catalog)
+        addresses = self._addresses(self._roster.name)
+        return self._write_each(self._data.catalog, addresses, (stop or threading.Event()).is_set)
+
+    def write_within(self, seconds: float) -> int:
+        """Write what the time allows, with no link to a missing file. Returns how many files are left."""
+        began = time.monotonic()
+        catalog = self._data.catalog
+        self._roster.settle(catalog, most=int(seconds * _FILES_PER_SECOND))
+        # The first pass cannot know which files will follow, and links online. The second mends that.
+        missing = (entry for entry in catalog if entry.name and not entry.written)
+        halfway = (time.monotonic() + began + seconds) / 2
+        self._write_each(missing, self._addresses(self._name_if_there), lambda: time.monotonic() > halfway)
+        present = (entry for entry in catalog if entry.written)
+        self._write_each(
+            present, self._addresses(self._name_if_there), lambda: time.monotonic() > began + seconds
+        )
+        return sum(1 for entry in catalog if entry.media_type and not entry.written)
+
+    def write(self, entry: Entry) -> None:
+        """Write one file now. Its links to files that are not there yet stay online until `write_all`."""
+        self._roster.settle([entry])
+        self._write_each([entry], self._addresses(self._name_if_there), lambda: False)
+
+    def file_of(self, entry: Entry) -> str:
+        """The file that a link to `entry` leads to, relative to the folder; empty if there is none."""
+        found = self._snapshot.destination(entry)
+        return self._roster.name(found[0]) if found else ""
+
+    def _addresses(self, name_of: Callable[[Entry], str]) -> Addresses:
+        self._inlined.cache_clear()
+        return Addresses(self._snapshot, name_of, self._folder if self._options.links == "absolute" else None)
+
+    def _name_if_there(self, entry: Entry) -> str:
+        name = self._roster.name(entry)
+        return name if name and os.path.exists(self._path(name)) else ""
+
+    def _path(self, name: str) -> str:
+        return f"{self._folder}/{name}"
+
+    def _write_each(
+        self, entries: Iterable[Entry], addresses: Addresses, stopped: Callable[[], bool]
+    ) -> list[Entry]:
+        damaged = []
+        for entry in entries:
+            if self._roster.name(entry):
+                if stopped():
+                    break
+                try:
+                    self._write(entry, addresses)
+                except DamagedBodyError:
+                    damaged.append(entry)
+        return damaged
+
+    def _write(self, entry: Entry, addresses: Addresses) -> None:
+        owner = self._roster.borrows(entry) or entry
+        version = self._snapshot.copy(owner)
+        if version is None or version.body is None:
+            return
+        name = self._roster.name(entry)
+        path = self._path(name)
+        links = None if self._options.links == "none" else self._data.links(version)
+        found = addresses.of(links, name) if links else []
+        signature = self._signature(version, links, found)
+        there = os.path.exists(path)
+        if not (there and self._roster.recorded and entry.written == signature):
+            self._sweep_drafts()
+            content = self._edited(owner, version, version.body, links, found)
+            if not (there and _holds(path, version.body, content)):
+                self._save(path, version, version.body, content)
+        if self._roster.recorded and entry.written != signature:
+            with self._data.lock:
+                entry.written = signature
+                self._data.catalog.touch(entry)
+
+    def _signature(self, version: Version, links: Links | None, found: list[Address]) -> int:
+        inputs: list[object] = [
+            VERSION,
+            self._options.links,
+            version.body,
+            version.media_type,
+            version.charset,
+        ]
+        inputs.append([address.reference + address.fragment for address in found])
+        if links and layout.needs_edits(links.layout):
+            targets = [
+                found[link].target for link in inlined_links(layout.unpack(links.layout).layout) if link >= 0
+            ]
+            copies = [self._snapshot.copy(target) for target in dict.fromkeys(targets) if target]
+            inputs += [links.layout, [copy.body for copy in copies if copy]]
+        return int.from_bytes(hashlib.sha256(msgspec.msgpack.encode(inputs)).digest()[:7]) or 1
+
+    def _edited(
+        self, entry: Entry, version: Version, body: Body, links: Links | None, found: list[Address]
+    ) -> bytes | None:
+        """The file's content, or None where that is the body as it is."""
+        if version.media_type == media.SCRIPT and version.charset and self._options.links != "none":
+            return _self_declared(self._data.bodies.read(body), version)
+        if links is None or not links.layout:
+            return None
+        unchanged = [address.reference + address.fragment for address in found] == links.written
+        if unchanged and not layout.needs_edits(links.layout):
+            return None
+        rewriter = Rewriter(entry, links.written, found, self._inlined)
+        return rewriter.rewrite(self._data.bodies.read(body), version, layout.unpack(links.layout))
+
+    def _save(self, path: str, version: Version, body: Body, content: bytes | None) -> None:
+        modified = _timestamp(version.header("last-modified"))
+        if content is None:
+            self._data.bodies.copy_to(body, path, modified)
+        else:
+            files.write(path, content, modified)
+
+    def _read_for_inlining(self, entry: Entry) -> tuple[Version, bytes] | None:
+        version = self._snapshot.copy(entry)
+        is_image = version and version.media_type.startswith("image/")
+        if version and version.body and is_image and version.body.size <= MAX_INLINED_SIZE:
+            with suppress(DamagedBodyError):  # it is reported when its own file is written
+                return version, self._data.bodies.read(version.body)
+        return None
+
+    def _sweep_drafts(self) -> None:
+        """A kill leaves a draft only beside a file that is still to be written."""
+        if not self._swept:
+            self._swept = True
+            for name in self._roster.files_on_disk():
+                if name.rpartition("/")[2].startswith(files.DRAFT_PREFIX):
+                    files.remove(self._path(name))
+
+
+def write_index(path: Path, start_file: str) -> None:
+    """Write the page beside site/ that forwards to `start_file` in it."""
+    address = html.escape(f"site/{quoted(start_file)}")
+    page = (
+        '<!doctype html>\n<meta charset="utf-8">\n<title>Opening the saved site</title>\n'
+        f'<meta http-equiv="refresh" content="0; url={address}">\n'
+        f'<p><a href="{address}">Open the saved site</a></p>\n'
+    ).encode()
+    if not path.is_file() or path.read_bytes() != page:
+        files.write(path, page)
+
+
+def _self_declared(script: bytes, version: Version) -> bytes | None:
+    """From disk a script is read in its page's encoding, unless it begins with a BOM."""
+    if script.isascii() or encoding_of(script, media.SCRIPT, version.charset) == "utf-8":
+        return None
+    return codecs.BOM_UTF8 + decode(script, media.SCRIPT, version.charset).encode()
+
+
+def _holds(path: str, body: Body, content: bytes | None) -> bool:
+    size, digest = (
+        (body.size, body.sha256) if content is None else (len(content), hashlib.sha256(content).digest())
+    )
+    if os.path.getsize(path) != size:
+        return False
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").digest() == digest
+
+
+@lru_cache(maxsize=256)
+def _timestamp(date: str) -> float | None:
+    try:
+        moment = parsedate_to_datetime(date)
+    except (ValueError, OverflowError):
+        return None
+    seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return seconds if 0 < seconds < 2**32 else None
