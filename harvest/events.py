@@ -96,7 +96,7 @@ class Events:
         self._listeners[kind] = (*self._listeners.get(kind, ()), listener)
 
     def forget(self, kind: type[Heard], listener: Callable[[Heard], object]) -> None:
-        self._listeners[kind] = tuple(other for other in self._listeners[kind] if other != listener)
+        self._listeners[kind] = tuple(other for other in self._listeners.get(kind, ()) if other != listener)
 
     def wanted(self, kind: type[Event]) -> bool:
         """Lets a hot path leave out events that nobody hears."""

@@ -101,6 +101,9 @@ class Config(Section):
         Positive | Literal["unlimited"],
         about("How many pages in a row may bring nothing new before their links are left."),
     ] = 100
+    keep_params: Annotated[
+        tuple[str, ...], about("Query parameters to keep although they look like trackers or session ids.")
+    ] = ()
     private_addresses: Annotated[
         bool, about("Let a crawl that starts on a public address reach private ones.")
     ] = False

@@ -23,7 +23,7 @@ class DataManager:
         # Changes made under this lock reach the disk together.
         self.lock = threading.RLock()
         self._committing = threading.Lock()
-        self._store = Store(project.private / "records", journal)
+        self._store = Store(project.records, journal)
         self._last_serial = self._store.get("serial", int) or 0
 
     def __enter__(self) -> Self:

@@ -18,6 +18,7 @@ class Project:
         self.config = self.folder / "project.yaml"
         self.index = self.folder / "index.html"
         self.private = self.folder / ".harvest"
+        self.records = self.private / "records"
         self._format = self.private / "format"
 
     def exists(self) -> bool:

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from harvest.events import Statistics
 
 NOWHERE = -1
+DAMAGED = -1  # in place of `Entry.checked`: the stored body is bad, so fetch it whole
 
 
 class Outcome(IntEnum):
@@ -39,7 +40,9 @@ class Entry(Struct, array_like=True, gc=False, eq=False):
     outcome: Outcome = Outcome.WAITING
     verdict: Verdict | None = None
     checked: int = 0  # the last run that asked the server
+    changed: int = 0  # the last run that gave it a new version
     media_type: str = ""  # of the current copy; empty where there is none
+    size: int = 0  # of the current copy
     redirect: tuple[int, str] | None = None  # the id and fragment that it now redirects to
 
     walk: int = 0  # the walk over the links to which the next fields belong
@@ -80,8 +83,18 @@ class Version(Struct, array_like=True):
     held: bool = False
 
     def header(self, name: str) -> str:
-        """The first value under `name`, which is given in lower case."""
-        return next((value for key, value in self.headers if key.lower() == name), "")
+        return first_header(self.headers, name)
+
+
+def first_header(headers: list[tuple[str, str]], name: str) -> str:
+    """The first value under `name`, which is given in lower case."""
+    return next((value for key, value in headers if key.lower() == name), "")
+
+
+def validators(headers: list[tuple[str, str]]) -> dict[str, str]:
+    """The request headers that ask whether a reply with these `headers` is still current."""
+    conditions = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+    return {conditions[name.lower()]: value for name, value in headers if name.lower() in conditions}
 
 
 class Links(Struct, array_like=True):
@@ -92,6 +105,8 @@ class Links(Struct, array_like=True):
     written: list[str]
     layout: bytes
     nofollow: bool = False
+    asks_password: bool = False
+    reading: int = 0  # a signature of the settings under which the body was read
 
 
 class Totals(Struct):

@@ -1,0 +1,78 @@
+"""Reads off the catalog how a run went: its totals, its exit status, and what to tell the user."""
+
+from collections import Counter
+
+from harvest import registry
+from harvest.crawl.landing import Landing
+from harvest.data.manager import DataManager
+from harvest.data.records import Entry, Outcome, Run, Totals
+from harvest.errors import ExitStatus
+from harvest.parse import media
+from harvest.rules.robots import ASSET_FORBIDDEN
+from harvest.rules.scope import Scope
+from harvest.rules.spelling import Spelling
+from harvest.rules.traps import TRAPPED
+
+_UNREMARKABLE = ("mention", "scheme", "unlinked")
+
+
+def assess(run: Run, walk: int) -> None:
+    """Fill in `run`. A status that it has already, from a halt, stands."""
+    catalog, scope, landing = registry.get(DataManager).catalog, registry.get(Scope), registry.get(Landing)
+    troubled = [e for e in catalog if e.outcome >= Outcome.SKIPPED and e.walk == walk and not e.queued]
+    run.totals = _totals(troubled)
+    faults = landing.faults() if run.state == "finished" else []
+    starts = {landing.page(start) for start in landing.starts.values()}
+    failed = [e for e in troubled if e.outcome == Outcome.FAILED and scope.on_site(e.url) and e not in starts]
+    held = [entry for entry in troubled if entry.outcome == Outcome.HELD]
+    run.messages += faults
+    if failed:
+        run.messages.append(f"{_some(failed)} could not be fetched. Resume to try again.")
+    if held and not run.status or len(held) > 1:
+        run.messages.append(
+            f"{_some(held)} got what looks like a parked domain, a notice or a login page. "
+            "The older copies stay current; refresh with `--accept` to take the new ones."
+        )
+    run.messages += _remarks(troubled)
+    if not run.status and len(faults) == len(landing.starts):
+        run.status = ExitStatus.FAILED.value
+    elif not run.status and (faults or failed or held):
+        run.status = ExitStatus.INCOMPLETE.value
+
+
+def _totals(troubled: list[Entry]) -> Totals:
+    catalog = registry.get(DataManager).catalog
+    types = Counter(entry.media_type for entry in catalog if entry.media_type)
+    outcomes = Counter(entry.outcome for entry in troubled)
+    verdicts = Counter(entry.verdict for entry in troubled if entry.outcome == Outcome.SKIPPED)
+    skipped: Counter[str] = Counter()
+    for verdict, count in verdicts.items():
+        if verdict and verdict.rule not in _UNREMARKABLE:
+            skipped[verdict.rule] += count
+    return Totals(
+        pages=sum(count for media_type, count in types.items() if media.is_page(media_type)),
+        files=types.total(),
+        bytes=sum(entry.size for entry in catalog),
+        waiting=sum(entry.queued for entry in catalog),
+        dead_links=outcomes[Outcome.GONE],
+        failed=outcomes[Outcome.FAILED],
+        kept=sum(bool(entry.media_type) and entry.outcome != Outcome.SKIPPED for entry in troubled),
+        skipped=dict(skipped),
+        blocked_assets=verdicts[ASSET_FORBIDDEN],
+    )
+
+
+def _remarks(troubled: list[Entry]) -> list[str]:
+    remarks = []
+    if trapped := [entry for entry in troubled if entry.verdict == TRAPPED]:
+        remarks.append(f"Left what looks like a trap, at {trapped[0].url}. `{TRAPPED.remedy}` follows it.")
+    if dropped := registry.get(Spelling).dropped:
+        names = ", ".join(sorted(dropped)[:8])
+        remarks.append(f"Dropped trackers or session ids from links: {names}. `keep_params` keeps them.")
+    return remarks
+
+
+def _some(entries: list[Entry]) -> str:
+    first = entries[0]
+    example = f"{first.url} ({first.verdict.reason})" if first.verdict else first.url
+    return example if len(entries) == 1 else f"{example} and {len(entries) - 1:,} more"

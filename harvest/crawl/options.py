@@ -1,0 +1,11 @@
+"""What one invocation is asked to do, beyond its config."""
+
+from msgspec import Struct
+
+
+class RunOptions(Struct, frozen=True):
+    force: bool = False  # ignore validators
+    accept: bool = False  # take replies that look like stand-ins, and a start page that has moved away
+    dry_run: bool = False
+    refresh: bool = False  # begin a new run even if the last was cut short
+    resume_only: bool = False  # after a finished run, fetch only what failed or is newly allowed

@@ -1,0 +1,54 @@
+"""Decides when site/ is written: as pages arrive, at the end, or in a hurry after Ctrl-C."""
+
+import threading
+from typing import Self
+
+from harvest import registry
+from harvest.config.schema import Config
+from harvest.data.manager import DataManager
+from harvest.data.records import Entry
+from harvest.events import Events, FileSaved
+from harvest.localize.localizer import Localizer
+
+_SECONDS_AFTER_AN_INTERRUPT = 0.8
+
+
+class Publisher:
+    def __init__(self, stop: threading.Event) -> None:
+        self._data = registry.get(DataManager)
+        self._events = registry.get(Events)
+        self._localizer = registry.get(Localizer)
+        self._on_arrival = registry.get(Config).localize.when == "arrival"
+        self._stop = stop
+        self._one_at_a_time = threading.Lock()
+        self.unwritten = 0
+
+    def __enter__(self) -> Self:
+        if self._on_arrival:
+            self._events.listen(FileSaved, self._write_new)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._events.forget(FileSaved, self._write_new)
+
+    def publish(self) -> list[Entry]:
+        """Return the entries whose stored bodies proved damaged."""
+        with self._one_at_a_time:
+            damaged = [] if self._stop.is_set() else self._localizer.write_all(self._stop)
+            if self._stop.is_set():
+                self.unwritten = self._localizer.write_within(_SECONDS_AFTER_AN_INTERRUPT)
+        return damaged
+
+    def write_index(self, starts: list[Entry]) -> str:
+        """Return the start page's file."""
+        start_page = next(filter(None, map(self._localizer.file_of, starts)), "")
+        if start_page:
+            self._localizer.write_index(self._data.project.index, start_page)
+        return start_page
+
+    def _write_new(self, event: FileSaved) -> None:
+        # A page that replaces a copy waits for the end, when it is known not to be a stand-in.
+        entry = self._data.catalog.find(event.url)
+        if entry and not entry.name:
+            with self._one_at_a_time:
+                self._localizer.write(entry)

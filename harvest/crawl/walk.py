@@ -1,0 +1,179 @@
+"""The walk over the links: offers each to the rules, and queues what they accept.
+
+Which URLs get saved must not depend on the order of threads. So a URL that is offered again, in
+another role or nearer the start, is judged again, and if it was fetched already its stored links
+are followed again. A resume under an edited config is only a new walk in the same run.
+"""
+
+from collections.abc import Iterable
+
+from harvest import registry, urls
+from harvest.config.schema import Config
+from harvest.crawl.frontier import Frontier
+from harvest.crawl.progress import Progress
+from harvest.data.manager import DataManager
+from harvest.data.records import NOWHERE, Entry, Links, Outcome, Verdict, Version
+from harvest.parse import media
+from harvest.parse.model import NEEDED, NOT_FETCHED, Kind
+from harvest.rules.reach import ATTACHMENT_EXTENSIONS
+from harvest.rules.rule import Candidate
+from harvest.rules.rules import Rules
+from harvest.rules.scope import Scope
+from harvest.rules.traps import TRAPPED, Traps
+
+_EVERY_KIND = ~NOT_FETCHED
+_READ_AS_PAGE = Kind.START | Kind.LINK | Kind.REFRESH | Kind.FEED
+_SHOWN_AS_PAGE = _READ_AS_PAGE | Kind.FRAME | Kind.ASSET
+_ONE_HOP = Kind.LINK | Kind.FEED
+_CANNOT_LEAD_ON = Kind.IMAGE | Kind.ATTACHMENT
+_ANSWERED = (Outcome.SAVED, Outcome.REDIRECTED, Outcome.GONE, Outcome.HELD)
+_AFTER_ALL_ELSE = 1 << 20
+
+_MENTIONED = Verdict("mention", "a form's target, or an address that is only mentioned")
+_NOFOLLOW = Verdict("robots", "the page that links to it says nofollow", "robots: false")
+_EMBEDDED = Verdict("fetch_level", "linked only from something that a page embeds")
+
+
+class Walk:
+    """Call it under the data manager's lock."""
+
+    def __init__(self) -> None:
+        self._catalog = registry.get(DataManager).catalog
+        self._frontier = registry.get(Frontier)
+        self._progress = registry.get(Progress)
+        self._rules = registry.get(Rules)
+        self._scope = registry.get(Scope)
+        self._traps = registry.get(Traps)
+        self._obeys_nofollow = registry.get(Config).robots != "false"
+        self.run = 0
+        self.number = 0
+        self.landed = False  # until the start pages have set the scope, only redirects are followed
+
+    def is_answered(self, entry: Entry) -> bool:
+        return entry.checked == self.run and entry.outcome in _ANSWERED
+
+    def offer(self, entry: Entry, kind: int, page: Entry | None, redirected: bool = False) -> Verdict:
+        depth, external_depth = self._distance(entry, kind, page, redirected)
+        verdict = self._rules.judge(Candidate(entry.url, kind, page.url if page else "", depth, external_depth))
+        if not verdict.accepted:
+            self.decline(entry, page, verdict)
+            entry.offered |= kind
+            return verdict
+        self._enter(entry, page)
+        nearer = self._rules.depth_matters and (depth < entry.depth or external_depth < entry.external_depth)
+        if entry.accepted & kind and not nearer:
+            return verdict
+        if not entry.accepted or depth < entry.depth:
+            entry.parent, entry.depth = page.id if page else NOWHERE, depth
+        entry.external_depth = min(entry.external_depth, external_depth) if entry.accepted else external_depth
+        if not entry.accepted and entry.outcome in (Outcome.WAITING, Outcome.SKIPPED):
+            entry.outcome, entry.verdict = Outcome.WAITING, verdict
+        entry.offered |= kind
+        entry.accepted |= kind
+        self._catalog.touch(entry)
+        self.queue(entry)
+        return verdict
+
+    def decline(self, entry: Entry, page: Entry | None, verdict: Verdict) -> None:
+        """Say why a URL is left, unless another link has brought it in or given a firmer reason."""
+        self._enter(entry, page)
+        if not entry.accepted and not entry.offered and not self.is_answered(entry):
+            entry.outcome, entry.verdict = Outcome.SKIPPED, verdict
+            self._catalog.touch(entry)
+
+    def queue(self, entry: Entry) -> None:
+        if not entry.queued:
+            entry.queued = True
+            self._catalog.touch(entry)
+            self.push(entry)
+
+    def push(self, entry: Entry, delay: float = 0) -> None:
+        """Put an entry that is marked as queued in the frontier."""
+        self._progress.tally(entry).queued += 1
+        self._frontier.push(entry, self._priority(entry), delay)
+
+    def follow_redirect(self, entry: Entry) -> None:
+        assert entry.redirect
+        for kind in _bits(entry.accepted):
+            self.offer(self._catalog[entry.redirect[0]], kind, entry, redirected=True)
+
+    def follow(self, page: Entry, version: Version, links: Links | None) -> None:
+        if not self.landed:
+            return
+        news = self._news(page, links) if links else []
+        followed, left_because = self._followed_kinds(page, version, links)
+        onward = followed & ~_CANNOT_LEAD_ON
+        leads_on = any(kind & onward and not entry.offered for entry, kind in news)
+        for released in self._traps.observe(page, version, leads_on):
+            self.queue(released)
+        if leads_on and not self._traps.permits(page):
+            followed, left_because = followed & ~(_READ_AS_PAGE | Kind.FRAME | Kind.STYLE), TRAPPED
+        for entry, kind in news:
+            if not kind & followed:
+                self.decline(entry, page, _MENTIONED if kind & NOT_FETCHED else left_because)
+                continue
+            judged = entry.offered & kind and not self._rules.depth_matters
+            if not judged:
+                self.offer(entry, kind, page)
+            if kind == Kind.LINK and not entry.accepted & (kind | Kind.ATTACHMENT):
+                assert links
+                self._offer_as_attachment(entry, page, links)
+
+    def _news(self, page: Entry, links: Links) -> list[tuple[Entry, int]]:
+        """The links that may change anything. On most pages few do, so this is the hot loop."""
+        number, pairs = self.number, zip(self._catalog.many(links.ids), links.kinds, strict=True)
+        if self._rules.depth_matters:
+            depth, external_depth = page.depth, page.external_depth
+            news = [
+                (entry, kind)
+                for entry, kind in pairs
+                if entry.walk != number
+                or not entry.accepted & kind
+                or entry.depth > depth + bool(kind & _ONE_HOP)
+                or entry.external_depth > external_depth
+            ]
+        else:
+            news = [(entry, kind) for entry, kind in pairs if not entry.accepted & kind or entry.walk != number]
+        for entry, _ in news:
+            self._enter(entry, page)
+        return news
+
+    def _followed_kinds(self, page: Entry, version: Version, links: Links | None) -> tuple[int, Verdict]:
+        if media.is_page(version.media_type) and not page.accepted & _SHOWN_AS_PAGE:
+            return 0, _EMBEDDED  # an error page in place of an image
+        own_frame = page.accepted & (Kind.FRAME | Kind.ASSET) and self._scope.on_site(page.url)
+        if not (page.accepted & _READ_AS_PAGE or own_frame):
+            return NEEDED, _EMBEDDED
+        if links and links.nofollow and self._obeys_nofollow:
+            return NEEDED | Kind.REFRESH, _NOFOLLOW
+        return _EVERY_KIND, _MENTIONED
+
+    def _offer_as_attachment(self, entry: Entry, page: Entry, links: Links) -> None:
+        if entry.offered & Kind.ATTACHMENT or urls.extension(entry.url) not in ATTACHMENT_EXTENSIONS:
+            return
+        pairs = zip(self._catalog.many(links.ids), links.kinds, strict=True)
+        trusted = (page.url, *(asset.url for asset, kind in pairs if kind & NEEDED & ~Kind.FRAME))
+        origin = urls.origin(entry.url) + "/" if entry.url.startswith(urls.FETCHABLE_SCHEMES) else None
+        if origin and (self._scope.on_site(entry.url) or any(url.startswith(origin) for url in trusted)):
+            self.offer(entry, Kind.ATTACHMENT, page)
+
+    def _enter(self, entry: Entry, page: Entry | None) -> None:
+        if entry.walk != self.number:
+            entry.walk, entry.offered, entry.accepted = self.number, 0, 0
+            entry.parent = page.id if page else NOWHERE
+            self._catalog.touch(entry)
+
+    def _distance(self, entry: Entry, kind: int, page: Entry | None, redirected: bool) -> tuple[int, int]:
+        if page is None or kind == Kind.START:
+            return 0, 0
+        hops = int(bool(kind & _ONE_HOP) and not redirected)
+        abroad = not self._scope.on_site(entry.url)
+        return page.depth + hops, max(1, page.external_depth + hops) if abroad else 0
+
+    def _priority(self, entry: Entry) -> int:
+        # Pages that hang or fail must not stand in front of those that would answer.
+        return _AFTER_ALL_ELSE if entry.outcome == Outcome.FAILED else 0
+
+
+def _bits(kinds: int) -> Iterable[int]:
+    return (kind for kind in Kind if kinds & kind)

@@ -1,0 +1,122 @@
+"""Builds the parts of a run, registers them, runs, and closes them in reverse."""
+
+import dataclasses
+import shutil
+import sqlite3
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from harvest import registry
+from harvest.crawl.conductor import Conductor
+from harvest.crawl.crawler import Crawler, Phase
+from harvest.crawl.download import Downloader
+from harvest.crawl.frontier import Frontier
+from harvest.crawl.halt import Halt
+from harvest.crawl.landing import Landing
+from harvest.crawl.logs import Logs
+from harvest.crawl.options import RunOptions
+from harvest.crawl.pool import ThreadPool
+from harvest.crawl.progress import Progress
+from harvest.crawl.publisher import Publisher
+from harvest.crawl.reader import Reader
+from harvest.crawl.recorder import Recorder
+from harvest.crawl.recovery import Recovery
+from harvest.crawl.redirects import Redirects
+from harvest.crawl.supervisor import Supervisor
+from harvest.crawl.walk import Walk
+from harvest.crawl.worker import Worker
+from harvest.data.manager import DataManager
+from harvest.data.plan import Plan
+from harvest.data.project import Project
+from harvest.data.records import Run
+from harvest.data.snapshot import Snapshot
+from harvest.errors import ProjectError, StoppedError
+from harvest.events import Events, Working
+from harvest.localize.localizer import Localizer
+from harvest.net.connector import Connector
+from harvest.net.semaphore import ConnectionSemaphore
+from harvest.registry import Registry
+from harvest.rules.robots import Robots
+from harvest.rules.rules import Rules
+from harvest.rules.scope import Scope
+from harvest.rules.spelling import Spelling
+from harvest.rules.traps import Traps
+
+
+def run(
+    plan: Plan,
+    options: RunOptions | None = None,
+    events: Events | None = None,
+    stop: threading.Event | None = None,
+) -> Run:
+    """Run, resume or refresh, as the project's state calls for. Raises only if it cannot begin."""
+    options, events, stop = options or RunOptions(), events or Events(), stop or threading.Event()
+    try:
+        with _workplace(plan, options) as plan, registry.fresh() as parts:
+            parts.add(options)
+            _add_storage(parts, plan, events)
+            _add_crawl(parts, plan, stop)
+            return Conductor().conduct()
+    except (OSError, sqlite3.Error) as error:
+        raise StoppedError(f"cannot write to {plan.folder}: {error}") from error
+    finally:
+        events.emit(Working(False))
+
+
+def relink(plan: Plan, events: Events | None = None) -> None:
+    """Make site/ again from the store, offline."""
+    with Project(plan.folder).locked(), registry.fresh() as parts:
+        data = _add_storage(parts, plan, events or Events())
+        publisher = Publisher(threading.Event())
+        damaged = publisher.publish()
+        publisher.write_index([entry for url in plan.config.url if (entry := data.catalog.find(url))])
+        data.commit()
+    if damaged:
+        raise ProjectError(f"{len(damaged)} stored files are damaged, such as {damaged[0].url}; refresh to mend")
+
+
+@contextmanager
+def _workplace(plan: Plan, options: RunOptions) -> Iterator[Plan]:
+    """The project, locked; for a dry run, a scratch copy of its records."""
+    project = Project(plan.folder)
+    if not options.dry_run:
+        project.create()
+        with project.locked():
+            plan.save()
+            yield plan
+        return
+    with tempfile.TemporaryDirectory(prefix="harvest-", ignore_cleanup_errors=True) as folder:
+        scratch = Project(Path(folder, project.name))
+        scratch.create()
+        if project.records.exists():
+            with project.locked():
+                shutil.copytree(project.records, scratch.records)
+        yield dataclasses.replace(plan, folder=scratch.folder)
+
+
+def _add_storage(parts: Registry, plan: Plan, events: Events) -> DataManager:
+    project = Project(plan.folder)
+    parts.add(plan)
+    parts.add(plan.config)
+    parts.add(events)
+    data = parts.add(DataManager(project))
+    parts.add(Localizer(Snapshot(data), plan.config.localize, project.site))
+    return data
+
+
+def _add_crawl(parts: Registry, plan: Plan, stop: threading.Event) -> None:
+    """A part looks up its collaborators when it is built, so each comes after those that it needs."""
+    config, data = plan.config, parts.get(DataManager)
+    parts.add(Logs(data.project))
+    parts.add(ConnectionSemaphore(config.connections.total))
+    parts.add(ThreadPool(config.threads, data.project.name))
+    for part in (Connector, Spelling, Scope, Rules, Robots, Traps, Progress, Frontier, Halt):
+        parts.add(part())
+    parts.add(Supervisor(stop))
+    parts.add(Publisher(stop))
+    for step in (Walk, Reader, Downloader, Recorder, Redirects, Landing, Worker, Crawler):
+        parts.add(step())
+    parts.extend(Phase, Recovery(data.last_run()))

@@ -1,0 +1,53 @@
+"""What counts as the site: the start folders, and where they turned out to lead."""
+
+from harvest import registry, urls
+from harvest.config.schema import Config
+from harvest.data.manager import DataManager
+
+
+class Scope:
+    def __init__(self) -> None:
+        self._data = registry.get(DataManager)
+        self._starts = registry.get(Config).url
+        self._landings = self._data.note("landings", dict[str, list[str]]) or {}
+        self._derive()
+
+    def on_site(self, url: str) -> bool:
+        """`www.` and `https` aside, since sites redirect between those."""
+        return _site(url) in self._sites
+
+    def is_twin(self, url: str) -> bool:
+        """On the site, but under a spelling at which no start URL began or landed."""
+        return self.on_site(url) and urls.origin(url) not in self._origins
+
+    def in_folder(self, url: str) -> bool:
+        return (_site(url) + urls.target(url)).startswith(self._folders)
+
+    def has_landed(self, start: str) -> bool:
+        return start in self._landings
+
+    def land(self, start: str, landings: list[str]) -> None:
+        """Take in the folders of `landings`, the pages to which `start` leads."""
+        self._landings[start] = landings
+        self._data.put_note("landings", self._landings)
+        self._derive()
+
+    def _derive(self) -> None:
+        everywhere, folders = [], set()
+        for start in self._starts:
+            landings = self._landings.get(start, [])
+            everywhere += [start, *landings]
+            # /docs that lands in /docs/ named that folder, not the one above it.
+            named = urls.path(start) + "/"
+            inside = [url for url in landings if urls.path(url).startswith(named)]
+            typed = urls.origin(start) + named if inside else start
+            folders |= {_site(url) + urls.path(urls.folder(url)) for url in (typed, *landings)}
+        self._folders = tuple(folders)
+        self._origins = {urls.origin(url) for url in everywhere}
+        self._sites = {_site(url) for url in everywhere}
+
+
+def _site(url: str) -> str:
+    if url.startswith(urls.WEB_SCHEMES):
+        return urls.authority(url).removeprefix("www.")
+    return urls.origin(url) if url.startswith(urls.FETCHABLE_SCHEMES) else ""

@@ -1,0 +1,49 @@
+"""Folds the spellings of one resource into one URL."""
+
+import re
+
+from harvest import registry
+from harvest.config.schema import Config
+
+_TRACKER = re.compile(
+    r"utm_(source|medium|campaign|term|content|id)|fbclid|gclid|dclid|gbraid|wbraid|msclkid|yclid|twclid"
+    r"|igshid|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi|mkt_tok"
+)
+# A short value under one of these names is more likely a story or section number.
+_SESSION_ID = re.compile(
+    r"(phpsessid|jsessionid|aspsessionid\w*|sessionid|session_id|sessid|oscsid|zenid)=[\w.!%,-]{16,}"
+    r"|sid=[0-9a-f]{32}",
+    re.IGNORECASE,
+)
+_SESSION_IN_PATH = re.compile(r";(jsessionid)=[\w.!-]{16,}", re.IGNORECASE)
+
+
+class Spelling:
+    def __init__(self) -> None:
+        config = registry.get(Config)
+        self._kept = {name.lower() for name in config.keep_params}
+        self.settings = (config.keep_params,)  # links stored under other settings are read again
+        self.dropped: set[str] = set()  # for the summary
+
+    def canonical(self, url: str) -> str:
+        if "=" not in url:
+            return url
+        address, _, query = url.partition("?")
+        if (session := _SESSION_IN_PATH.search(address)) and self._drop(session[1]):
+            url = url.replace(session[0], "", 1)
+            address = url.partition("?")[0]
+        parameters = query.split("&")
+        kept = [parameter for parameter in parameters if not self._is_noise(parameter)]
+        if len(kept) == len(parameters):
+            return url
+        return f"{address}?{'&'.join(kept)}" if kept else address
+
+    def _is_noise(self, parameter: str) -> bool:
+        name = parameter.partition("=")[0]
+        return bool(_TRACKER.fullmatch(name) or _SESSION_ID.fullmatch(parameter)) and self._drop(name)
+
+    def _drop(self, name: str) -> bool:
+        if name.lower() in self._kept:
+            return False
+        self.dropped.add(name)
+        return True
