@@ -28,7 +28,7 @@ def assess(run: Run, walk: int) -> None:
     run.messages += faults
     if failed:
         run.messages.append(f"{_some(failed)} could not be fetched. Resume to try again.")
-    if held and not run.status or len(held) > 1:
+    if (held and not run.status) or len(held) > 1:
         run.messages.append(
             f"{_some(held)} got what looks like a parked domain, a notice or a login page. "
             "The older copies stay current; refresh with `--accept` to take the new ones."

@@ -22,7 +22,17 @@ _SECONDS_TO_WIND_DOWN = 0.5
 _UNLINKED = Verdict("unlinked", "no page leads to it any more")
 
 # Editing these keys cannot change which URLs belong in the mirror.
-_PACE_KEYS = {"name", "projects", "threads", "connections", "timeout", "retries", "delay", "localize", "history"}
+_PACE_KEYS = {
+    "name",
+    "projects",
+    "threads",
+    "connections",
+    "timeout",
+    "retries",
+    "delay",
+    "localize",
+    "history",
+}
 
 
 class Phase:
@@ -86,7 +96,7 @@ class Crawler:
             for entry in damaged:
                 entry.checked, entry.written = DAMAGED, 0
                 self._data.catalog.touch(entry)
-                if entry.walk == self._walk.number and entry.accepted:
+                if self._walk.takes_in(entry):
                     self._walk.queue(entry)
 
     def offer(self, url: str, kind: Kind, page: Entry | None) -> Entry:
@@ -133,9 +143,10 @@ class Crawler:
             for entry in self._data.catalog:
                 if entry.queued:
                     self._walk.push(entry)
-                elif entry.walk == walk and entry.accepted:
-                    if entry.outcome == Outcome.FAILED or entry.checked == DAMAGED:
-                        self._walk.queue(entry)
+                elif self._walk.takes_in(entry) and (
+                    entry.outcome == Outcome.FAILED or entry.checked == DAMAGED
+                ):
+                    self._walk.queue(entry)
 
     def _drain(self) -> None:
         """Empty the queue, with one more pass over what failed for a passing reason."""

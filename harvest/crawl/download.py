@@ -82,7 +82,9 @@ class Downloader:
                 return self._receive_large(entry, response, file, chain(received, pieces))
         return _in_memory(entry.url, response, response.headers, b"".join(received))
 
-    def _receive_large(self, entry: Entry, response: Response, file: Partial, pieces: Iterator[bytes]) -> Download:
+    def _receive_large(
+        self, entry: Entry, response: Response, file: Partial, pieces: Iterator[bytes]
+    ) -> Download:
         before = file.size
         try:
             with file:

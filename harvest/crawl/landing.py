@@ -47,7 +47,9 @@ class Landing:
         faults = []
         for start in self.starts.values():
             page = self.page(start)
-            verdicts = [e.verdict for e in self._redirects.chain_from(start) if e.outcome != Outcome.REDIRECTED]
+            verdicts = [
+                e.verdict for e in self._redirects.chain_from(start) if e.outcome != Outcome.REDIRECTED
+            ]
             if self._is_login(start, page):
                 faults.append(f"The start page {start.url} leads to a login page, {page.url}. See `auth`.")
             elif page.outcome not in (Outcome.SAVED, Outcome.HELD, Outcome.WAITING):

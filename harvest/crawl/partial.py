@@ -47,7 +47,11 @@ class Partial:
     def request_headers(self) -> dict[str, str]:
         if not self._proof or not 0 < self.size < self._proof.total:
             return {}
-        return {"Range": f"bytes={self.size}-", "If-Range": self._proof.validator, "Accept-Encoding": "identity"}
+        return {
+            "Range": f"bytes={self.size}-",
+            "If-Range": self._proof.validator,
+            "Accept-Encoding": "identity",
+        }
 
     def continued_by(self, response: Response) -> bool:
         """Servers that ignore If-Range exist, so the reply has to show the validator too."""

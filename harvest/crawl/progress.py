@@ -63,7 +63,11 @@ class Progress:
 
     def point(self) -> tuple[float, int, int]:
         """For the timeline: seconds, files and bytes so far."""
-        return round(self.elapsed, 2), sum(tally.saved + tally.unchanged for tally in self._tallies), self.bytes
+        return (
+            round(self.elapsed, 2),
+            sum(tally.saved + tally.unchanged for tally in self._tallies),
+            self.bytes,
+        )
 
     def statistics(self) -> Statistics:
         pages, images, others = tallies = [copy.copy(tally) for tally in self._tallies]

@@ -28,7 +28,9 @@ class Reader:
         if content is None:
             raise RefusedError("ceiling", f"too large to look for links in: over {MAX_PARSED_SIZE} bytes")
         refresh = version.header("refresh")
-        return parse(content, Source(entry.url, version.media_type, version.charset, refresh, self._config.parser))
+        return parse(
+            content, Source(entry.url, version.media_type, version.charset, refresh, self._config.parser)
+        )
 
     def store(self, version: Version, document: Document) -> Links:
         """Call it under the data manager's lock."""

@@ -34,7 +34,9 @@ class Recorder:
     def new_copy(self, entry: Entry, versions: list[Version], download: Download) -> None:
         assert download.body
         if entry.accepted == Kind.ATTACHMENT and media.is_page(download.media_type):
-            raise RefusedError("fetch_level", "a page, not the file that its name suggests", "fetch_level: site")
+            raise RefusedError(
+                "fetch_level", "a page, not the file that its name suggests", "fetch_level: site"
+            )
         version = self._version(200, download)
         document = self._reader.parse(entry, version, download.content)
         if download.content is not None:
@@ -49,7 +51,7 @@ class Recorder:
             entry.media_type, entry.size, entry.redirect = version.media_type, download.body.size, None
             self.conclude(entry, Outcome.SAVED, _SAVED)
             self._progress.tally(entry).saved += 1
-            self._walk.follow(entry, version, document and self._reader.store(version, document))
+            self._walk.follow(entry, version, self._reader.store(version, document) if document else None)
         self._announce(entry, download, document)
 
     def same_copy(self, entry: Entry, versions: list[Version], download: Download) -> None:
@@ -99,7 +101,14 @@ class Recorder:
 
     def _version(self, status: int, download: Download) -> Version:
         return Version(
-            0, self._walk.run, time.time(), status, download.headers, download.body, download.media_type, download.charset
+            0,
+            self._walk.run,
+            time.time(),
+            status,
+            download.headers,
+            download.body,
+            download.media_type,
+            download.charset,
         )
 
     def _append(self, entry: Entry, versions: list[Version], version: Version) -> None:
@@ -112,7 +121,9 @@ class Recorder:
         events, url = self._events, entry.url
         if document and media.is_page(download.media_type):
             status, content = download.response.status, download.content or b""
-            events.emit(PageReceived(url, status, download.headers, download.media_type, download.charset, content))
+            events.emit(
+                PageReceived(url, status, download.headers, download.media_type, download.charset, content)
+            )
             events.emit(PageDescribed(url, document.title, document.meta))
         if document and events.wanted(LinkFound):
             for link, kind in zip(document.urls, document.kinds, strict=True):

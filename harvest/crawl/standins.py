@@ -80,7 +80,11 @@ def _likeness(data: DataManager, change: _Change) -> tuple[Hashable, int | None]
         if shown is None:
             return target.url.partition("?")[0] if _is_return_address(target.url) else target.url, None
     assert shown and shown.body
-    if not media.is_page(shown.media_type) or shown.body.size > _LARGEST_NOTICE or not data.bodies.intact(shown.body):
+    if (
+        not media.is_page(shown.media_type)
+        or shown.body.size > _LARGEST_NOTICE
+        or not data.bodies.intact(shown.body)
+    ):
         return shown.body, None
     text = visible_text(data.bodies.read(shown.body), shown.media_type, shown.charset)
     target_text = urls.target(change.entry.url)

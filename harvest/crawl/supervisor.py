@@ -87,6 +87,8 @@ class Supervisor:
             self._last_idle = time.monotonic()
         elif limits.time is not None and self._progress.elapsed >= limits.time:
             self._halt.call("Reached `limits.time`. Resume to go on.")
-        silence = time.monotonic() - max(self._progress.last_reply, self._last_idle, self._frontier.paused_until)
+        silence = time.monotonic() - max(
+            self._progress.last_reply, self._last_idle, self._frontier.paused_until
+        )
         if silence > _TIMEOUTS_TO_A_STANDSTILL * self._config.timeout:
             self._halt.call(f"Nothing has arrived for {silence:.0f} seconds. Resume when the server answers.")

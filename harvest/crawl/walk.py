@@ -49,12 +49,17 @@ class Walk:
         self.number = 0
         self.landed = False  # until the start pages have set the scope, only redirects are followed
 
+    def takes_in(self, entry: Entry) -> bool:
+        return entry.walk == self.number and bool(entry.accepted)
+
     def is_answered(self, entry: Entry) -> bool:
         return entry.checked == self.run and entry.outcome in _ANSWERED
 
     def offer(self, entry: Entry, kind: int, page: Entry | None, redirected: bool = False) -> Verdict:
         depth, external_depth = self._distance(entry, kind, page, redirected)
-        verdict = self._rules.judge(Candidate(entry.url, kind, page.url if page else "", depth, external_depth))
+        verdict = self._rules.judge(
+            Candidate(entry.url, kind, page.url if page else "", depth, external_depth)
+        )
         if not verdict.accepted:
             self.decline(entry, page, verdict)
             entry.offered |= kind
@@ -133,7 +138,9 @@ class Walk:
                 or entry.external_depth > external_depth
             ]
         else:
-            news = [(entry, kind) for entry, kind in pairs if not entry.accepted & kind or entry.walk != number]
+            news = [
+                (entry, kind) for entry, kind in pairs if not entry.accepted & kind or entry.walk != number
+            ]
         for entry, _ in news:
             self._enter(entry, page)
         return news

@@ -174,7 +174,11 @@ class Worker:
         return backoff(failures)
 
     def _give_up(self, entry: Entry, error: FetchError) -> None:
-        if isinstance(error, PassingError) and self._retries and self._failures[entry.id] <= self._retries + 1:
+        if (
+            isinstance(error, PassingError)
+            and self._retries
+            and self._failures[entry.id] <= self._retries + 1
+        ):
             self._failures[entry.id] = self._retries + 2  # the last pass is a single attempt
             self._recorder.conclude(entry, Outcome.FAILED, Verdict("error", str(error)))
             self.for_last_pass.append(entry)
@@ -183,7 +187,11 @@ class Worker:
 
     def _is_trusted(self, entry: Entry, version: Version) -> bool:
         assert version.body
-        return not self._force and entry.checked != DAMAGED and os.path.exists(self._data.bodies.path(version.body))
+        return (
+            not self._force
+            and entry.checked != DAMAGED
+            and os.path.exists(self._data.bodies.path(version.body))
+        )
 
     def _referer(self, entry: Entry) -> str:
         page = self._redirects.chain_to(entry)[-1].parent
@@ -191,4 +199,8 @@ class Worker:
 
 
 def _is_same(version: Version, download: Download) -> bool:
-    return (version.body, version.media_type, version.charset) == (download.body, download.media_type, download.charset)
+    return (version.body, version.media_type, version.charset) == (
+        download.body,
+        download.media_type,
+        download.charset,
+    )

@@ -1,11 +1,11 @@
 """The cache by md5: each distinct body is one file, named by its digests."""
 
 import hashlib
+import io
 import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, cast
 
 from harvest.data import files
 from harvest.data.records import Body
@@ -56,9 +56,9 @@ class Bodies:
             raise DamagedBodyError(f"{self.path(body)} is damaged")
         return content
 
-    def open(self, body: Body) -> BinaryIO:
+    def open(self, body: Body) -> io.BufferedIOBase:
         """The body as a stream, unchecked."""
-        return cast(BinaryIO, zstd.open(self.path(body))) if body.packed else open(self.path(body), "rb")
+        return zstd.open(self.path(body)) if body.packed else open(self.path(body), "rb")
 
     def copy_to(self, body: Body, path: files.StrPath, modified: float | None = None) -> None:
         if body.packed or body.size < LARGE:
@@ -71,7 +71,7 @@ class Bodies:
     def intact(self, body: Body) -> bool:
         try:
             with self.open(body) as stream:
-                return hashlib.file_digest(stream, "sha256").digest() == body.sha256  # type: ignore[arg-type]
+                return hashlib.file_digest(stream, "sha256").digest() == body.sha256
         except (FileNotFoundError, EOFError, zstd.ZstdError):
             return False
 

@@ -88,7 +88,7 @@ def _reflink(source: StrPath, path: str) -> bool:
 
         remove(path)
         with suppress(OSError), open(source, "rb") as original, open(path, "wb") as clone:
-            fcntl.ioctl(clone, _FICLONE, original)
+            fcntl.ioctl(clone, _FICLONE, original.fileno())
             return True
     return False
 

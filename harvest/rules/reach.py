@@ -13,14 +13,15 @@ _ATTACHED = Verdict("needed", "a picture or document that a saved page links to"
 _WITHIN = Verdict("fetch_level", "within the fetch level", accepted=True)
 _OUTSIDE_FOLDER = Verdict("fetch_level", "outside the start folder", "fetch_level: site")
 _OTHER_HOST = Verdict("fetch_level", "on another host", "fetch_level: neighbours")
-_TWIN = Verdict("fetch_level", "on a twin of the site that does not redirect to it", "fetch_level: neighbours")
+_TWIN = Verdict(
+    "fetch_level", "on a twin of the site that does not redirect to it", "fetch_level: neighbours"
+)
 _OUTSIDE_IMAGE = Verdict("external_images", "an image on another host", "external_images: true")
 _OUTSIDE_STYLE = Verdict("external_stylesheets", "a stylesheet on another host", "external_stylesheets: true")
 
-ATTACHMENT_EXTENSIONS = frozenset(
-    "apng avif bmp gif ico jpeg jpg jxl png svg tif tiff webp "
-    "csv djvu doc docx epub odp ods odt pdf ppt pptx ps rtf txt xls xlsx".split()
-)
+_PICTURES = "apng avif bmp gif ico jpeg jpg jxl png svg tif tiff webp"
+_DOCUMENTS = "csv djvu doc docx epub odp ods odt pdf ppt pptx ps rtf txt xls xlsx"
+ATTACHMENT_EXTENSIONS = frozenset(f"{_PICTURES} {_DOCUMENTS}".split())
 
 
 class Reach(Rule):

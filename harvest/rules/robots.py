@@ -7,11 +7,10 @@ from msgspec import Struct
 from harvest import registry, urls
 from harvest.config.schema import Config
 from harvest.data.manager import DataManager
-from harvest.data.records import Entry, Verdict
+from harvest.data.records import Entry, Verdict, validators
 from harvest.errors import FetchError, OverloadError, PassingError, RefusedError
 from harvest.net.connector import Connector
 from harvest.net.messages import PRODUCT_TOKEN, Request, retry_after
-from harvest.data.records import validators
 from harvest.parse.model import NEEDED
 
 if TYPE_CHECKING:
