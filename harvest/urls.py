@@ -11,6 +11,7 @@ import ada_url
 WEB_SCHEMES = ("http://", "https://")
 FETCHABLE_SCHEMES = (*WEB_SCHEMES, "ftp://", "file://")
 
+_USUAL_PORTS = {"http": 80, "https": 443, "ftp": 21}
 _USERINFO = re.compile(r"^(\w+://)[^/?]*@")
 
 
@@ -37,6 +38,12 @@ def host(url: str) -> str:
     """`example.org`; an IPv6 address keeps its brackets."""
     name = authority(url)
     return name if name.endswith("]") else name.rsplit(":", 1)[0]
+
+
+def port(url: str) -> int:
+    """The port named, or else the scheme's usual one."""
+    named = authority(url).removeprefix(host(url))
+    return int(named[1:]) if named else _USUAL_PORTS[url.partition(":")[0]]
 
 
 def target(url: str) -> str:

@@ -1,0 +1,86 @@
+"""Looks hosts up, and keeps a crawl that starts on a public address away from private ones."""
+
+import ipaddress
+import socket
+from collections.abc import Iterable
+from time import monotonic
+
+from harvest import urls
+from harvest.errors import RefusedError, UnreachableError
+
+_REMEMBERED_SECONDS = 300
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+
+
+def look_up(host: str) -> list[str]:
+    try:
+        answers = socket.getaddrinfo(host.strip("[]"), None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise UnreachableError(f"the name {host} was not found") from None
+    return list(dict.fromkeys(str(answer[4][0]) for answer in answers))
+
+
+def is_public(text: str) -> bool:
+    address = ipaddress.ip_address(text)
+    if isinstance(address, ipaddress.IPv6Address):
+        translated = ipaddress.IPv4Address(address.packed[-4:]) if address in _NAT64 else None
+        address = address.ipv4_mapped or address.sixtofour or translated or address
+    return address.is_global and not address.is_multicast
+
+
+def dial(addresses: list[str], port: int, timeout: float) -> socket.socket:
+    """Connect to the first that answers. Each gets a share of the time, as IPv6 is often a dead end."""
+    for address in addresses[:-1]:
+        try:
+            sock = socket.create_connection((address, port), timeout / min(len(addresses), 4))
+        except OSError:
+            continue
+        sock.settimeout(timeout)
+        return sock
+    return socket.create_connection((addresses[-1], port), timeout)
+
+
+class Addresses:
+    """Transports connect to the very addresses that this gives, so a second DNS answer cannot slip by."""
+
+    def __init__(self, start_urls: Iterable[str], allow_private: bool) -> None:
+        self._starts = {urls.host(url) for url in start_urls if not url.startswith("file:")}
+        self._allow_private = allow_private
+        self._answers: dict[str, tuple[float, list[str]]] = {}
+        self._began_private: dict[str, bool] = {}
+
+    def vetted(self, host: str) -> list[str]:
+        """The addresses of `host` that this crawl may reach. It may block on DNS."""
+        addresses = self._resolve(host)
+        public = list(filter(is_public, addresses))
+        if public == addresses or self._may_be_private(host):
+            return addresses
+        if not public:
+            raise RefusedError(
+                "private_addresses",
+                f"{host} is a private address, and the crawl began on a public one",
+                "private_addresses: true",
+            )
+        return public
+
+    def _may_be_private(self, host: str) -> bool:
+        if self._allow_private:
+            return True
+        return all(map(self._is_intranet, [host] if host in self._starts else self._starts))
+
+    def _is_intranet(self, start: str) -> bool:
+        if start not in self._began_private:
+            try:
+                self._resolve(start)
+            except UnreachableError:
+                return False
+        return self._began_private[start]
+
+    def _resolve(self, host: str) -> list[str]:
+        expiry, addresses = self._answers.get(host, (0, []))
+        if expiry <= monotonic():
+            addresses = look_up(host)
+            # The first answer decides, so that a public site cannot turn itself into an intranet.
+            self._began_private.setdefault(host, not any(map(is_public, addresses)))
+            self._answers[host] = monotonic() + _REMEMBERED_SECONDS, addresses
+        return addresses

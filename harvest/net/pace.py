@@ -1,0 +1,81 @@
+"""How slow a reply may be, and how fast all of them together."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from time import monotonic
+from typing import TypeVar
+
+from harvest.errors import OverloadError, PassingError
+
+SLOWEST_RATE = 200  # bytes a second
+GLANCE = 0.1  # no wait is longer, so that an abort is noticed
+
+Result = TypeVar("Result")
+
+
+class Deadline:
+    """The time that one exchange has left.
+
+    The headers get `timeout` in all. Each piece of the body earns some back, up to `timeout` again, so
+    a stall or a drip runs out while a download of any size does not. Whoever waits on the network asks
+    `patience` how long to wait, which needs no timer thread and no signal.
+    """
+
+    def __init__(self, timeout: float, aborted: threading.Event) -> None:
+        self.timeout = timeout
+        self._aborted = aborted
+        self.restart()
+
+    def restart(self, seconds: float | None = None) -> None:
+        self._left = seconds or self.timeout
+        self.resume()
+
+    def pause(self, received: int) -> None:
+        """Stop the clock: what harvest does with a piece of the body is not the server's time."""
+        self._left = min(self.timeout, self._end - monotonic() + received / SLOWEST_RATE)
+
+    def resume(self) -> None:
+        self._end = monotonic() + self._left
+
+    def patience(self) -> float:
+        """How long to wait before asking again. Raises when the time is up."""
+        if self._aborted.is_set():
+            raise PassingError("the run was stopped")
+        left = self._end - monotonic()
+        if left <= 0:
+            raise OverloadError(f"timed out after {self.timeout:g} s")
+        return min(left, GLANCE)
+
+    def call(self, blocking: Callable[[], Result]) -> Result:
+        """Run what cannot be interrupted, such as a DNS query, on a thread that can be left behind."""
+        outcome: Future[Result] = Future()
+
+        def run() -> None:
+            try:
+                outcome.set_result(blocking())
+            except Exception as error:
+                outcome.set_exception(error)
+
+        threading.Thread(target=run, name="harvest-connect", daemon=True).start()
+        while not outcome.done():
+            wait([outcome], self.patience())
+        return outcome.result()
+
+
+class RateLimit:
+    """Holds all threads together to `rate` bytes a second."""
+
+    def __init__(self, rate: int, aborted: threading.Event) -> None:
+        self._rate = rate
+        self._aborted = aborted
+        self._lock = threading.Lock()
+        self._paid_until = 0.0
+
+    def spend(self, size: int) -> None:
+        with self._lock:
+            now = monotonic()
+            # A moment of unused time is carried over, or the work between two reads would lower the rate.
+            self._paid_until = max(self._paid_until or now, now - GLANCE) + size / self._rate
+            debt = self._paid_until - now
+        self._aborted.wait(debt)
