@@ -33,8 +33,9 @@ from harvest.data.plan import Plan
 from harvest.data.project import Project
 from harvest.data.records import Run
 from harvest.data.snapshot import Snapshot
-from harvest.errors import ProjectError, StoppedError
+from harvest.errors import ExitStatus, ProjectError, StoppedError
 from harvest.events import Events, Working
+from harvest.history.prune import apply_retention
 from harvest.localize.localizer import Localizer
 from harvest.net.connector import Connector
 from harvest.net.semaphore import ConnectionSemaphore
@@ -59,7 +60,10 @@ def run(
             parts.add(options)
             _add_storage(parts, plan, events)
             _add_crawl(parts, plan, stop)
-            return Conductor().conduct()
+            run = Conductor().conduct()
+            if run.status == ExitStatus.COMPLETE and not options.dry_run:
+                apply_retention(parts.get(DataManager), plan.config.history)
+            return run
     except (OSError, sqlite3.Error) as error:
         raise StoppedError(f"cannot write to {plan.folder}: {error}") from error
     finally:
@@ -75,7 +79,9 @@ def relink(plan: Plan, events: Events | None = None) -> None:
         publisher.write_index([entry for url in plan.config.url if (entry := data.catalog.find(url))])
         data.commit()
     if damaged:
-        raise ProjectError(f"{len(damaged)} stored files are damaged, such as {damaged[0].url}; refresh to mend")
+        raise ProjectError(
+            f"{len(damaged)} stored files are damaged, such as {damaged[0].url}; refresh to mend"
+        )
 
 
 @contextmanager

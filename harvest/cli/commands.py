@@ -10,5 +10,8 @@ COMMANDS = {
     "list": ("harvest.cli.status", "List the projects."),
     "status": ("harvest.cli.status", "Show where a project stands."),
     "why": ("harvest.cli.why", "Explain how a URL was reached, and what became of it."),
+    "diff": ("harvest.cli.history", "Show what changed between two runs."),
+    "checkout": ("harvest.cli.history", "Write an earlier run out as a browsable folder."),
+    "prune": ("harvest.cli.history", "Delete superseded versions."),
     "schema": ("harvest.cli.init", "Print the JSON Schema of a config, for editors."),
 }

@@ -34,7 +34,7 @@ def why_command(project: Project, url: str, as_json: bool) -> None:
     URL may be relative to the start page, as in /docs/index.html.
     """
     with DataManager(project) as data:
-        record = _record(data, _find(data.catalog, url))
+        record = _record(data, find_entry(data.catalog, url))
     if as_json:
         say_json(record)
     else:
@@ -42,7 +42,7 @@ def why_command(project: Project, url: str, as_json: bool) -> None:
         say_facts(_facts(record))
 
 
-def _find(catalog: Catalog, text: str) -> Entry:
+def find_entry(catalog: Catalog, text: str) -> Entry:
     starts = [entry.url for entry in catalog if entry.offered and entry.parent == NOWHERE]
     spellings = [urls.resolve(start, text) for start in starts]
     try:

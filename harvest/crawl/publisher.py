@@ -8,7 +8,7 @@ from harvest.config.schema import Config
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry
 from harvest.events import Events, FileSaved
-from harvest.localize.localizer import Localizer
+from harvest.localize.localizer import Localizer, write_index
 
 _SECONDS_AFTER_AN_INTERRUPT = 0.8
 
@@ -43,7 +43,7 @@ class Publisher:
         """Return the start page's file."""
         start_page = next(filter(None, map(self._localizer.file_of, starts)), "")
         if start_page:
-            self._localizer.write_index(self._data.project.index, start_page)
+            write_index(self._data.project.index, start_page)
         return start_page
 
     def _write_new(self, event: FileSaved) -> None:

@@ -1,0 +1,1 @@
+"""What changed between runs, earlier runs as folders, and the one way to delete."""

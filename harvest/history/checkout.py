@@ -1,0 +1,35 @@
+"""Writes the mirror, as any run left it, into a folder of its own."""
+
+from pathlib import Path
+
+from harvest.config.schema import Localize
+from harvest.data.manager import DataManager
+from harvest.data.records import Entry
+from harvest.data.snapshot import Snapshot
+from harvest.errors import ProjectError, UsageError
+from harvest.history.changes import check_run
+from harvest.localize.localizer import Localizer, write_index
+from harvest.parse.model import Kind
+
+
+def check_out(data: DataManager, run: int, folder: Path) -> Path:
+    """Return the file to open. Like a project, `folder` gets an index.html and a site/."""
+    check_run(data, run)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UsageError(f"{folder} is in use; name a new or empty folder")
+    localizer = Localizer(Snapshot(data, run), Localize(), folder / "site")
+    damaged = localizer.write_all()
+    start_page = next(filter(None, map(localizer.file_of, _starts(data))), "")
+    if not start_page:
+        raise ProjectError(f"run {run} saved no page")
+    write_index(folder / "index.html", start_page)
+    if damaged:
+        raise ProjectError(
+            f"{len(damaged)} files are damaged in the store and were left out: {damaged[0].url}"
+        )
+    return folder / "index.html"
+
+
+def _starts(data: DataManager) -> list[Entry]:
+    """The present start pages, then the first that the project ever had."""
+    return [*(entry for entry in data.catalog if entry.accepted & Kind.START), data.catalog[0]]

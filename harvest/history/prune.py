@@ -1,0 +1,86 @@
+"""Deletes superseded versions. Nothing else in harvest deletes what was saved."""
+
+import math
+import time
+
+from msgspec import Struct
+
+from harvest.config.schema import History
+from harvest.data import files
+from harvest.data.manager import DataManager, last_copy
+from harvest.data.records import Entry, Outcome, Version
+
+
+class Doomed(Struct):
+    entry: Entry
+    versions: list[Version]
+    last_copy: bool  # among them
+
+
+class Pruning(Struct):
+    doomed: list[Doomed]
+    bodies: dict[str, int]  # the files that no other version needs, and their sizes before packing
+
+
+def plan_pruning(data: DataManager, keep: History, gone: bool = False) -> Pruning:
+    """A version stays if either setting keeps it. With `gone`, vanished URLs lose their last copy too."""
+    doomed, needed, freed = [], set(), {}
+    for entry in data.catalog:
+        versions = data.versions(entry)
+        vanished = gone and entry.outcome == Outcome.GONE and bool(entry.media_type)
+        losing = [v for v in versions if v.body] if vanished else _superseded(versions, keep)
+        if losing:
+            doomed.append(Doomed(entry, losing, vanished))
+        for version in versions:
+            if version.body and version in losing:
+                freed[version.body.sha256] = version.body
+            elif version.body:
+                needed.add(version.body.sha256)
+    bodies = {data.bodies.path(body): body.size for digest, body in freed.items() if digest not in needed}
+    return Pruning(doomed, bodies)
+
+
+def prune(data: DataManager, pruning: Pruning) -> None:
+    """The records go first: a crash in between leaves spare files, never a version without its body."""
+    pages = []
+    with data.lock:
+        broken = last_pruned_run(data)
+        for item in pruning.doomed:
+            versions = data.versions(item.entry)
+            broken = max([broken, *(_successor(versions, v).run - 1 for v in item.versions if not v.held)])
+            for version in item.versions:
+                data.put_links(version, None)
+            data.put_versions(item.entry, [version for version in versions if version not in item.versions])
+            if item.last_copy:
+                pages.append(item.entry.name)
+                item.entry.media_type, item.entry.size, item.entry.name, item.entry.written = "", 0, "", 0
+                data.catalog.touch(item.entry)
+        data.put_note("pruned", broken)
+    data.commit()
+    for path in (*pruning.bodies, *(data.project.site / name for name in pages if name)):
+        files.remove(path)
+
+
+def last_pruned_run(data: DataManager) -> int:
+    """Later runs still have all that they saved."""
+    return data.note("pruned", int) or 0
+
+
+def apply_retention(data: DataManager, keep: History) -> None:
+    if keep != History():
+        prune(data, plan_pruning(data, keep))
+
+
+def _superseded(versions: list[Version], keep: History) -> list[Version]:
+    current = last_copy(versions)
+    # A held version that is still the latest answer has not been superseded; it awaits `--accept`.
+    older = [version for version in versions[:-1] if version.body and version is not current]
+    cutoff = math.inf if keep.keep_for is None else time.time() - keep.keep_for
+    spare = older[: max(0, len(older) - (keep.keep_versions or 0))]
+    return [version for version in spare if _successor(versions, version).time < cutoff]
+
+
+def _successor(versions: list[Version], version: Version) -> Version:
+    """The next copy, or else the last answer."""
+    later = versions[versions.index(version) + 1 :]
+    return next((other for other in later if other.body and not other.held), versions[-1])
