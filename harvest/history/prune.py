@@ -57,7 +57,7 @@ def prune(data: DataManager, pruning: Pruning) -> None:
                 data.catalog.touch(item.entry)
         data.put_note("pruned", broken)
     data.commit()
-    for path in (*pruning.bodies, *(data.project.site / name for name in pages if name)):
+    for path in (*pruning.bodies, *(f"{data.project.site}/{name}" for name in pages if name)):
         files.remove(path)
 
 
