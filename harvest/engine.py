@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harvest import registry
+from harvest import plugins, registry
 from harvest.crawl.conductor import Conductor
 from harvest.crawl.crawler import Crawler, Phase
 from harvest.crawl.download import Downloader
@@ -108,6 +108,7 @@ def _add_storage(parts: Registry, plan: Plan, events: Events) -> DataManager:
     parts.add(plan)
     parts.add(plan.config)
     parts.add(events)
+    plugins.load(parts)
     data = parts.add(DataManager(project))
     parts.add(Localizer(Snapshot(data), plan.config.localize, project.site))
     return data

@@ -23,6 +23,10 @@ class UsageError(HarvestError):
     status = ExitStatus.USAGE
 
 
+class PluginError(HarvestError):
+    """An installed plugin raised."""
+
+
 class ProjectError(HarvestError):
     """A project's folder is missing, damaged or of an unknown format."""
 
