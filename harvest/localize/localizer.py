@@ -5,13 +5,13 @@ import hashlib
 import html
 import os
 import threading
-import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from pathlib import Path
+from time import monotonic
 
 import msgspec
 
@@ -49,17 +49,15 @@ class Localizer:
 
     def write_within(self, seconds: float) -> int:
         """Write what the time allows, with no link to a missing file. Returns how many files are left."""
-        began = time.monotonic()
+        began = monotonic()
         catalog = self._data.catalog
         self._roster.settle(catalog, most=int(seconds * _FILES_PER_SECOND))
         # The first pass cannot know which files will follow, and links online. The second mends that.
         missing = (entry for entry in catalog if entry.name and not entry.written)
-        halfway = (time.monotonic() + began + seconds) / 2
-        self._write_each(missing, self._addresses(self._name_if_there), lambda: time.monotonic() > halfway)
+        halfway = (monotonic() + began + seconds) / 2
+        self._write_each(missing, self._addresses(self._name_if_there), lambda: monotonic() > halfway)
         present = (entry for entry in catalog if entry.written)
-        self._write_each(
-            present, self._addresses(self._name_if_there), lambda: time.monotonic() > began + seconds
-        )
+        self._write_each(present, self._addresses(self._name_if_there), lambda: monotonic() > began + seconds)
         return sum(1 for entry in catalog if entry.media_type and not entry.written)
 
     def write(self, entry: Entry) -> None:

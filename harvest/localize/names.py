@@ -56,8 +56,9 @@ class NameGiver:
         stems = [stem]
         if query:
             # A version in an asset's query needs no place in its name, until there is a second one.
-            with_query = f"{stem}_{_legal(query.replace('+', ' '))[:_MAX_QUERY].rstrip('. ')}"
-            stems = [with_query] if added or media.is_page(media_type) else [stem, with_query]
+            with_query = f"{stem}_{_legal(query)[:_MAX_QUERY].replace('.', '_').rstrip()}"
+            is_static = extension and not added and not media.is_page(media_type)
+            stems = [stem, with_query] if is_static else [with_query]
         room = MAX_PATH - _units(folder) - 1 - len(extension)
         names = (f"{folder}/{stem}{extension}" for stem in stems if _clipped(stem, room) == stem)
         name = next(filter(self._is_free, names), "")

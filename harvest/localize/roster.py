@@ -50,9 +50,10 @@ class Roster:
         return twin if twin and self.name(twin) == self.name(entry) else None
 
     def files_on_disk(self) -> Iterator[str]:
+        """A folder without files comes as its name and a slash."""
         for folder, _, leaves in os.walk(self._folder):
             inside = Path(folder).relative_to(self._folder).as_posix()
-            yield from (leaf if inside == "." else f"{inside}/{leaf}" for leaf in leaves)
+            yield from (leaf if inside == "." else f"{inside}/{leaf}" for leaf in leaves or [""])
 
     def _media_type(self, entry: Entry) -> str:
         """Empty where there is no copy."""

@@ -83,7 +83,7 @@ _NAVIGATION = {
     *("license", "copyright", "prefetch", "prerender"),
 }
 _FEEDS = ("application/rss+xml", "application/atom+xml", "application/rdf+xml", "application/feed+json")
-_ADDRESS = re.compile(r"(?=.*(?:/|\.[a-zA-Z]\w{1,4}(?:[?#]|$)))(?![.#]\w)[^<>{}\[\]\n]+")
+_ADDRESS = re.compile(r"(?=.*(?:/|\.[a-zA-Z]\w{0,4}(?:[?#]|$)))(?![.#]\w)[^<>{}\[\]\n]+")
 _CANDIDATE = re.compile(rb"[\s,]*+(\S*[^\s,])(?:,|(?:[^,(]++|\([^)]*+\)?)*+)")
 _WORD = re.compile(rb"([^\s,]+)")
 _REFRESH = re.compile(

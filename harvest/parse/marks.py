@@ -8,6 +8,8 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
+from harvest.parse.attributes import STYLES
+
 MARK = ".hv7q"
 # The attribute that is added to <script> and <style>, to say where the tag's name ends.
 TAG = "hv7q"
@@ -17,13 +19,20 @@ _RAW_TEXT_TAG = re.compile(rb"<s(?:cript|tyle)(?=[\t\n\f\r />])")
 _BARE_CROSSORIGIN = re.compile(rb"""crossorigin(?<=[\s"'/]crossorigin)(?=[\s/>])(?!\s*+=)""")
 # libxml2 drops these tags where they come late. Under a marked name they are kept.
 _DROPPED_TAG = re.compile(rb"<(?:body|html|head)(?=[\t\n\f\r /])")
+# Most styles hold no link, and leaving them unmarked spares a look at every element of the page.
+_STYLES = frozenset(name.encode()[::-1] for name in STYLES)
+_MAY_HOLD_URL = re.compile(rb"""\s*+(?:"[^"(&]*+|'[^'(&]*+|[^\s>(&=]*+)[(&=]""")
 
 
 class Marked:
     def __init__(self, content: bytes, names: frozenset[str], xml: bool = False) -> None:
         lowered = content.lower()
         size = len(content)
-        matches = list(_backward_pattern(names).finditer(lowered[::-1]))
+        matches = [
+            found
+            for found in _backward_pattern(names).finditer(lowered[::-1])
+            if found[1] not in _STYLES or _MAY_HOLD_URL.match(lowered, size - found.start())
+        ]
         self.names = {name[::-1].decode() for name in {found[1] for found in matches}}
         offsets = [size - found.start(1) for found in matches]
         if b"crossorigin" in lowered:
