@@ -36,6 +36,7 @@ def mistakes(content, *settings):
     ("line", "key", "value"),
     [
         ("name: no", "name", "no"),
+        ("name: cafe\u0301 हिन्दी", "name", "caf\u00e9 हिन्दी"),
         ("name: 1.10", "name", "1.10"),
         ("name: 2024-13-45", "name", "2024-13-45"),
         ("Fetch-Level: Site", "fetch_level", FetchLevel.SITE),
@@ -125,6 +126,8 @@ def test_all_mistakes_come_together_with_line_and_hint():
         (URL + "filters:\n  - exclude: “*.zip”", "curly quotes"),
         (URL + 'filters:\n  - exclude: "re:\\d"', "backslashes"),
         (URL + "limits:\n\tfiles: 3", "tabs"),
+        (URL + "depth:\xa02\nretries: 1", "no-break spaces"),
+        (f"```yaml\n{URL}```", "remove the ```"),
         (URL + "name: ../up", "folder's name"),
         (URL + "name: CON", "folder's name"),
         (URL + "timeout: 0", "more than 0"),

@@ -5,6 +5,7 @@ A reader raises ValueError with what it expected, in words that can follow "expe
 
 import os
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -17,7 +18,8 @@ MAX_NAME = 64
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://|(?:file|https?|ftp):[/\\]", re.IGNORECASE)
 _BARE_HOST = re.compile(r"(?:[^/]*@)?([\w-]+(?:\.[\w-]+)*\.?|\[[\da-fA-F:]+\])(:\d+)?(?:[/?#]|$)")
-_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+_ILLEGAL_IN_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f-\x9f]|^\.|\.$')
+_RESERVED_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)|index\.html$|readme\.md$", re.IGNORECASE)
 
 
 def read_start_url(text: str) -> str:
@@ -48,14 +50,16 @@ def read_url(text: str) -> str:
 
 
 def read_name(text: str) -> str:
-    legal = re.fullmatch(r"\w([\w .+@,()-]*[\w)])?", text) and len(text) <= MAX_NAME
-    if not legal or _DEVICE.match(text) or text.lower() in ("index.html", "readme.md"):
-        raise ValueError(f"a folder's name that every system allows: up to {MAX_NAME} letters, digits, . - _")
-    return text
+    name = unicodedata.normalize("NFC", text)
+    if not 0 < len(name) <= MAX_NAME or _ILLEGAL_IN_NAME.search(name):
+        raise ValueError(f"a folder's name: up to {MAX_NAME} characters, no < > : \" / \\ | ? * or outer dot")
+    if _RESERVED_NAME.match(name):
+        raise ValueError("a folder's name that neither Windows nor harvest has reserved")
+    return name
 
 
 def read_path(text: str) -> str:
-    if not text or not text.isprintable():
+    if not text or min(text) < " ":
         raise ValueError("the path of a file or folder")
     return os.path.expanduser(text)
 

@@ -13,6 +13,8 @@ _NOTHING = ("", "~", "null", "Null", "NULL")
 
 # What YAML says, and what usually lies behind it.
 _HINTS = {
+    "\xa0": "there are no-break spaces near here; type ordinary ones",
+    "'`'": "remove the ``` lines, or put a value that starts with ` in single quotes",
     "alias": "put a value that starts with *, & or ! in single quotes, such as '*.zip'",
     "escape": "put text with backslashes in single quotes",
     "'\\t'": "use spaces in place of tabs",
@@ -98,7 +100,7 @@ def from_yaml(content: bytes | str, start: Place) -> Node:
             if isinstance(event, yaml.DocumentStartEvent):
                 documents.append(_compose(next(events), events, start))
     except yaml.MarkedYAMLError as error:
-        account = f"{error.problem} {error.context or ''}"
+        account = f"{error.problem} {error.context or ''}{_no_break_space(error.problem_mark)}"
         hint = next((f"; {hint}" for sign, hint in _HINTS.items() if sign in account), "")
         unclosed = "quoted scalar" in account or "simple key" in account
         place = _place(start, error.context_mark if unclosed else error.problem_mark)
@@ -126,6 +128,11 @@ def _compose(event: Any, events: Iterator[Any], start: Place, nesting: int = 0) 
     items = [_compose(inner, events, start, nesting + 1) for inner in inside]
     is_list = isinstance(event, yaml.SequenceStartEvent)
     return Node(items if is_list else tuple(zip(items[::2], items[1::2], strict=True)), place)
+
+
+def _no_break_space(mark: Any) -> str:
+    """Text copied from a web page has them, and they look like any other space."""
+    return "\xa0" if "\xa0" in (mark.buffer or "")[max(mark.pointer - 200, 0) : mark.pointer + 1] else ""
 
 
 def _place(start: Place, mark: Any) -> Place:

@@ -126,7 +126,7 @@ class Reader:
             return self._note(key, "expected a single value (quote one that starts with [ or {)")
         if any("\ud800" <= character <= "\udfff" for character in node.value):
             return self._note(key, "holds bytes that are not text")
-        text = node.value if shape.form == "secret" else node.value.strip()
+        text = node.value if shape.form in ("secret", "path") else node.value.strip()
         if shape.form != "secret" and text.startswith(tuple("“‘„")) and text.endswith(tuple("”’“")):
             return self._note(key, "has curly quotes; use straight ones")
         try:
