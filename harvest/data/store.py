@@ -82,16 +82,18 @@ class Store:
 
     def commit(self) -> None:
         """Write what is sealed. After a failure it stays sealed, for the next attempt."""
-        if not self._sealed:
-            return
+        if self._sealed:
+            self._write(self._sealed)
+            with self._lock:
+                self._sealed = {}
+
+    def close(self) -> None:
+        self._cache.close()
+
+    def _write(self, batch: Batch) -> None:
         with self._cache.transact(retry=True):
-            for key, packed in self._sealed.items():
+            for key, packed in batch.items():
                 if packed is None:
                     self._cache.delete(key)
                 else:
                     self._cache.set(key, packed)
-        with self._lock:
-            self._sealed = {}
-
-    def close(self) -> None:
-        self._cache.close()
