@@ -1,5 +1,6 @@
 """The commands that run the engine, and what they print."""
 
+import io
 import re
 import signal
 import subprocess
@@ -7,9 +8,12 @@ import sys
 import threading
 
 import pytest
+from rich.console import Console
 
 from harvest.cli.commands import COMMANDS
+from harvest.cli.live import LivePrinter
 from harvest.cli.terminal import safe, size, span
+from harvest.events import LogLine, Statistics, Working
 from tests.support.server import Reply, Wire, html, image, linking
 from tests.support.terminal import Terminal, needs_posix
 
@@ -183,6 +187,18 @@ def test_a_terminal_gets_the_live_panel_and_its_cursor_back(stalled, mirror):
         assert terminal.finish() == 0
     assert terminal.output.rindex("\x1b[?25h") > terminal.output.rindex("\x1b[?25l")
     assert terminal.output.rindex("complete") > terminal.output.rindex("in flight")
+
+
+def test_lines_above_the_panel_are_never_erased(capsys, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    screen = io.StringIO()
+    printer = LivePrinter(Console(file=screen, force_terminal=True, force_interactive=True, width=80))
+    for event in (Working(True, "[bold]"), Statistics(), LogLine("warning", "one"), Statistics()):
+        printer.event("docs", event)
+    printer.close()
+    up, down = screen.getvalue().count("\x1b[1A"), screen.getvalue().count("\n")
+    assert up == down > 0
+    assert "[bold]" in screen.getvalue() and capsys.readouterr().err == "docs: one\n"
 
 
 def test_the_demo_is_whole_and_works_from_disk(mirror, tab):

@@ -59,7 +59,7 @@ def size(amount: float) -> str:
 
 
 def span(seconds: float) -> str:
-    if seconds < 9.95:
+    if isinstance(seconds, float) and seconds < 9.95:
         return f"{seconds:.1f}s"
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:

@@ -91,7 +91,7 @@ def _facts(record: dict[str, Any]) -> list[tuple[str, str]]:
         chain = [*chain[:_CHAIN_ENDS], f"... {len(chain) - 2 * _CHAIN_ENDS:,} more", *chain[-_CHAIN_ENDS:]]
     rows = [
         ("Outcome", _OUTCOMES.get(Outcome[record["outcome"].upper()], record["outcome"])),
-        ("Because", record["rule"] and f"{record['reason']} ({record['rule']})"),
+        ("Because", record["rule"] not in (None, "fetched") and f"{record['reason']} ({record['rule']})"),
         ("To get it", record["remedy"]),
         ("Leads to", record["redirect"]),
         ("Copy", copy and f"{size(copy['size'])}, from run {copy['run']} on {moment(copy['time'])}"),
