@@ -13,5 +13,6 @@ COMMANDS = {
     "diff": ("harvest.cli.history", "Show what changed between two runs."),
     "checkout": ("harvest.cli.history", "Write an earlier run out as a browsable folder."),
     "prune": ("harvest.cli.history", "Delete superseded versions."),
+    "export": ("harvest.cli.export", "Write a run as WARC, WACZ, ZIM, zip or Markdown."),
     "schema": ("harvest.cli.init", "Print the JSON Schema of a config, for editors."),
 }

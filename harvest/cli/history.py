@@ -47,7 +47,7 @@ def diff_command(
         last = data.last_run()
         after = check_run(data, after if after is not None else last.number if last else 1)
         before = after - 1 if before is None else before and check_run(data, before)
-        _warn_if_pruned(data, min(before, after))
+        warn_if_pruned(data, min(before, after))
         if url:
             _show_page(data, change_of(data, find_entry(data.catalog, url), before, after), source, as_json)
             return
@@ -73,7 +73,7 @@ def checkout_command(project: Project, run: int, folder: Path) -> None:
     """Write the mirror as RUN left it into FOLDER. `harvest status` lists the runs."""
     with DataManager(project) as data:
         index = check_out(data, run, folder)
-        _warn_if_pruned(data, run)
+        warn_if_pruned(data, run)
     say(f"Open {shown(index.absolute())}")
 
 
@@ -131,6 +131,6 @@ def _say_doomed(pruning: Pruning) -> None:
     say(f"This deletes {versions}{last}: {size(sum(pruning.bodies.values()))} before compression.")
 
 
-def _warn_if_pruned(data: DataManager, run: int) -> None:
+def warn_if_pruned(data: DataManager, run: int) -> None:
     if 0 < run <= last_pruned_run(data):
         say(f"Run {run} may not be whole: versions from that time were pruned.", err=True)

@@ -1,0 +1,18 @@
+"""The formats. Each module defines `write(source, path)`, and is imported only when it is used."""
+
+from typing import NamedTuple
+
+
+class Format(NamedTuple):
+    module: str
+    endings: tuple[str, ...]  # of the output's name; the usual one comes first
+    is_folder: bool = False
+
+
+FORMATS = {
+    "warc": Format("harvest.export.warc", (".warc.gz", ".warc")),
+    "wacz": Format("harvest.export.wacz", (".wacz",)),
+    "zim": Format("harvest.export.zim", (".zim",)),
+    "zip": Format("harvest.export.zipped", (".zip",)),
+    "markdown": Format("harvest.export.markdown", ("-markdown",), is_folder=True),
+}
