@@ -82,12 +82,14 @@ def test_each_kind_of_link_loads_after_the_mirror_is_moved(mirror, site, tab, tm
 def test_a_charset_from_the_header_holds_for_the_page_and_its_script(mirror, site, tab, encoding):
     site.routes = {
         "/": Reply(
-            "<p id=it>мир</p><script src=/s></script>".encode(encoding), f"text/html; charset={encoding}"
+            "<p id=it>мир</p><script src=/s></script><script src=/u></script>".encode(encoding),
+            f"text/html; charset={encoding}",
         ),
         "/s": Reply("it.append(' дом')".encode("cp1251"), "text/javascript; charset=windows-1251"),
+        "/u": Reply("it.append(' é')", "text/javascript; charset=utf-8"),
     }
     tab.goto(mirror(site.url).file(site.url).as_uri())
-    assert tab.inner_text("#it") == "мир дом"
+    assert tab.inner_text("#it") == "мир дом é"
 
 
 def test_a_refresh_header_still_forwards(mirror, site, tab):

@@ -4,6 +4,7 @@ import os
 
 from harvest.config.schema import Localize
 from harvest.data.files import DRAFT_PREFIX
+from harvest.data.records import Verdict
 from harvest.data.snapshot import Snapshot
 from harvest.localize.localizer import Localizer
 from tests.support.documents import parsed
@@ -94,6 +95,15 @@ def test_a_saved_page_names_no_file_of_the_readers(mirror, site):
     assert mirror(site.url).text(site.url) == html(
         "<img src=data:,><iframe src='data:,'></iframe><a href='data:,'>a</a>"
     )
+
+
+def test_a_saved_page_does_not_call_a_skipped_ad_host(mirror, site, tmp_path):
+    site.routes = {"/": html("<script src=/ad></script><a href=/ad>an offer</a>")}
+    with mirror(site.url).data() as data:
+        data.catalog.find(f"{site.url}ad").verdict = Verdict("ads", "an ad host")
+        Localizer(Snapshot(data), Localize(), tmp_path / "out").write_all()
+    saved = (tmp_path / "out" / host(site) / "index.html").read_text()
+    assert saved == html(f"<script src=data:,></script><a href={site.url}ad>an offer</a>")
 
 
 def test_the_url_whose_path_is_the_name_gets_it(mirror, site):

@@ -1,7 +1,7 @@
 import pytest
 
 from harvest.errors import RefusedError
-from harvest.parse import css, document, elements
+from harvest.parse import css, document, elements, markup
 from harvest.parse.layout import unpack
 from harvest.parse.media import media_type
 from harvest.parse.model import Kind
@@ -23,7 +23,7 @@ def links(content, *arguments, **more):
 
 
 @pytest.mark.parametrize(
-    ("markup", "kind"),
+    ("page", "kind"),
     [
         ("<A HREF \n = x.y>", Kind.LINK),
         ("<a title='t'href=' x\n.y#part '>", Kind.LINK),
@@ -74,12 +74,12 @@ def links(content, *arguments, **more):
     ],
     ids=lambda value: str(value)[-40:],
 )
-def test_a_link_is_found_with_its_kind(markup, kind, parser):
-    assert links(markup, parser=parser) == [("x.y", kind)]
+def test_a_link_is_found_with_its_kind(page, kind, parser):
+    assert links(page, parser=parser) == [("x.y", kind)]
 
 
 @pytest.mark.parametrize(
-    "markup",
+    "page",
     [
         "<!-- <a href=x> -->",
         "<textarea><a href=x></textarea><title><a href=x></title><xmp><a href=x></xmp>",
@@ -89,11 +89,12 @@ def test_a_link_is_found_with_its_kind(markup, kind, parser):
         "<a href='javascript:go()'><img src='data:image/gif;base64,AA'><iframe src=about:blank></iframe>",
         "<a href='http://[oops/'><a href='{{ item.url }}'>",
         "<div data-src='#dialog' data-bg=dark data-original='Two words'><input value=x.png>",
+        "<svg><style/><style a='b'/></svg> url(x) <script>a<b" + " c" * 9999 + "</script>",
         "<style>/* url(x) */ @namespace url(x); p:after{content:'url(x)';fill:url(#a)}</style>",
     ],
 )
-def test_what_only_looks_like_a_link_is_not_one(markup, parser):
-    assert links(markup, parser=parser) == []
+def test_what_only_looks_like_a_link_is_not_one(page, parser):
+    assert links(page, parser=parser) == []
 
 
 def test_a_srcset_address_may_hold_commas():
@@ -193,6 +194,9 @@ def test_input_past_a_ceiling_is_refused():
         nested = '<iframe srcdoc="{}"></iframe>'.format(nested.replace("&", "&amp;").replace('"', "&quot;"))
     for content, kind in [
         (nested, "text/html"),
+        ("<a " + "href=a " * 2 * markup.MAX_ATTRIBUTES + ">", "text/html"),
+        (SVG + "<a " + " ".join(f"a{n}=''" for n in range(9999)) + "/></svg>", "image/svg+xml"),
+        ("url(a)" + "[" * 1_000_000, "text/css"),
         (bytes(document.MAX_PARSED_SIZE + 1), "text/html"),
         ("{" * (css.MAX_CSS_NESTING + 1) + "url(a)", "text/css"),
         (b"url(a)" + bytes(css.MAX_CSS_SIZE), "text/css"),

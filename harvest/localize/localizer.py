@@ -24,7 +24,7 @@ from harvest.localize.addresses import Address, Addresses, quoted
 from harvest.localize.rewrite import Rewriter, inlined_links
 from harvest.localize.roster import Roster
 from harvest.parse import layout, media
-from harvest.parse.text import decode, encoding_of
+from harvest.parse.text import decode
 
 # Raise it when the same inputs give other output, and every file is made again.
 VERSION = 1
@@ -185,7 +185,7 @@ def write_index(path: Path, start_file: str) -> None:
 
 def _self_declared(script: bytes, version: Version) -> bytes | None:
     """From disk a script is read in its page's encoding, unless it begins with a BOM."""
-    if script.isascii() or encoding_of(script, media.SCRIPT, version.charset) == "utf-8":
+    if script.isascii():
         return None
     return codecs.BOM_UTF8 + decode(script, media.SCRIPT, version.charset).encode()
 

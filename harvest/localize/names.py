@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from functools import lru_cache
 from itertools import count
 from urllib.parse import unquote
 
@@ -37,6 +38,7 @@ class NameGiver:
     def __init__(self) -> None:
         self._files = {OWN_FOLDER}
         self._folders: dict[str, str] = {}  # each has one spelling, so that site/ moves between systems
+        self._folder = lru_cache(maxsize=64)(self._find_folder)
 
     def reserve(self, name: str) -> None:
         self._files.add(_folded(name))
@@ -73,7 +75,7 @@ class NameGiver:
         key = _folded(name)
         return key not in self._files and key not in self._folders
 
-    def _folder(self, folder_url: str) -> str:
+    def _find_folder(self, folder_url: str) -> str:
         host, *segments = folder_url.partition("://")[2].split("/")[:-1]
         folder = ""
         for segment in map(_legal, [host or "localhost", *segments]):

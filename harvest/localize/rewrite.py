@@ -73,7 +73,9 @@ class Rewriter:
             yield from _lifted(text, nest, inner)
         if shapes := sprites.markup():
             end = text.rfind(b"</") if svg else text.lower().rfind(b"</body")
-            yield (end, end, shapes) if end >= 0 else (len(text), len(text), shapes)
+            if end < 0 or any(script.start <= end < script.content_end for script in layout.scripts):
+                end = len(text)
+            yield end, end, shapes
 
     def _value(self, text: bytes, name_end: int, address: Address) -> Edit:
         start, end, _ = value_span(text, name_end)

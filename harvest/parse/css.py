@@ -20,6 +20,8 @@ _URL = re.compile(
     r"[^(]*\([ \t\r\n\f]*((?:[^)\\ \t\r\n\f]++|\\[0-9a-fA-F]{1,6}(?:\r\n|\s)?|\\.)*+)", re.DOTALL
 )
 _HUGE_NUMBER = re.compile(r"(?<![0-9])[0-9]{4000,}")  # more digits than int() takes
+_ONE_BRACKET = bytes.maketrans(b"[{", b"((")
+_ALL_BUT_BRACKETS = bytes(range(256)).translate(None, b"()[]{}")
 _HOLD_ADDRESSES = ("url", "src", "image-set", "-webkit-image-set")
 _MASKS = ("mask", "-webkit-mask", "shape-outside")
 
@@ -29,6 +31,9 @@ def find_in_css(css: bytes, references: References, offset: int = 0) -> list[Spo
         return []
     if len(css) > MAX_CSS_SIZE:
         raise RefusedError("ceiling", f"its CSS is larger than {MAX_CSS_SIZE // 1_000_000} MB")
+    # Tokens are slow to make. Brackets in comments and strings count here too, hence the wide margin.
+    if b"(" * 25 * MAX_CSS_NESTING in css.translate(_ONE_BRACKET, _ALL_BUT_BRACKETS):
+        raise _too_deep()
     import tinycss2
 
     text = css.decode(errors="surrogateescape")
@@ -60,7 +65,7 @@ def find_in_css(css: bytes, references: References, offset: int = 0) -> list[Spo
 def _addresses(tokens: list[Any], owner: str, depth: int, strings: bool = False) -> Iterator[tuple[Any, str]]:
     """Each token that holds an address, with the property or at-rule that it belongs to."""
     if depth > MAX_CSS_NESTING:
-        raise RefusedError("ceiling", f"its CSS is nested more than {MAX_CSS_NESTING} deep")
+        raise _too_deep()
     for token in tokens:
         kind = token.type
         if kind == "url" or (kind == "string" and (strings or owner == "@import")):
@@ -82,6 +87,10 @@ def _owner_after(token: Any, owner: str) -> str:
     if token.type == "ident":
         return owner or str(token.lower_value)
     return "" if token.type == "{} block" or (token.type == "literal" and token.value == ";") else owner
+
+
+def _too_deep() -> RefusedError:
+    return RefusedError("ceiling", f"its CSS is nested more than {MAX_CSS_NESTING} deep")
 
 
 def _size(text: str) -> int:

@@ -15,6 +15,7 @@ from harvest.parse.references import References, fragment_of
 MAX_SRCDOC_NESTING = 8
 
 _REST_OF_TAG = re.compile(rb"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))*+>?""")
+_SELF_CLOSING = re.compile(rb"""["'\s]/>|(?<=<styl)e/>|(?<=<scrip)t/>""", re.IGNORECASE)
 _END_TAGS = {tag: re.compile(rb"</%b[\s/>]|\Z" % tag.encode(), re.IGNORECASE) for tag in ("script", "style")}
 _SCRIPT_LANDMARK = re.compile(rb"<!(?=--)|-->|</?script[\s/>]", re.IGNORECASE)
 _FILLER = rb"(?:\s++|<!--.*?-->|<\?[^>]*+>)*+"
@@ -45,6 +46,7 @@ class Page:
         self.layout = Layout(opening=found.end() if (found := _OPENING.match(content)) else 0)
         self.meta: dict[str, str] = {}
         self.asks_password = False
+        self._raw_text_end = 0
         self.markup, self._offsets = self._read()
         self._follow_base()
         self._visit_all()
@@ -195,7 +197,10 @@ class Page:
     def _raw_text(self, tag: str, name_end: int, values: dict[str, str], source: int | None) -> None:
         content = self._content
         start = found.end() if (found := _REST_OF_TAG.match(content, name_end)) else name_end
-        end = start if content.endswith(b"/>", 0, start) and self._xml else self._end_of(tag, start)
+        if start < self._raw_text_end:
+            return
+        closed = _SELF_CLOSING.search(content, max(name_end - 1, start - 3), start)
+        end = self._raw_text_end = start if closed else self._end_of(tag, start)
         if tag == "script":
             self.layout.scripts.append(Script(name_end - len("<script"), start, end, values, source))
         elif self._xml and b"<![CDATA[" not in content[start:end]:

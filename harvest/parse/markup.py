@@ -7,6 +7,10 @@ from typing import Any, NamedTuple
 
 from lxml import etree
 
+from harvest.errors import RefusedError
+
+MAX_ATTRIBUTES = 1000  # on one element; both parsers are quadratic in their number
+
 Attributes = Sequence[tuple[str, str]]
 Element = tuple[str, Attributes]
 
@@ -24,6 +28,10 @@ _RAW_TEXT = {
 }
 _UNSEEN = ("script", "style", "iframe", "noembed", "noframes")
 _PSEUDO_ATTRIBUTE = re.compile(r"""(?<!\S)([\w.]+)\s*=\s*["']([^"']*)""")
+_ATTRIBUTE = rb"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+"""
+_NO_CROWDED_TAG = re.compile(
+    rb"(?:[^<]++|<(?![a-zA-Z])|<[^\s/>]++(?:%b){0,%d}+[\s/]*+(?:>|\Z))*+" % (_ATTRIBUTE, MAX_ATTRIBUTES)
+)
 _KNOWS_RAW_TEXT = etree.LIBXML_VERSION >= (2, 14)
 
 _per_thread = threading.local()
@@ -37,7 +45,8 @@ class Markup(NamedTuple):
 
 def read_html(content: bytes, tags: Collection[str] | None = None, parser: str = "lxml") -> Markup:
     """`content` is UTF-8. Given `tags`, other elements may be left out."""
-    return (parser == "lxml" and _read_with_lxml(content, tags)) or _read_with_html5lib(content)
+    by_lxml = parser == "lxml" and not _may_be_crowded(content)
+    return (by_lxml and _read_with_lxml(content, tags)) or _read_with_html5lib(content)
 
 
 def read_xml(content: bytes) -> Markup | None:
@@ -59,11 +68,20 @@ def read_xml(content: bytes) -> Markup | None:
 
 def xml_tree(content: bytes) -> Any:
     """The root of a well-formed UTF-8 document, else None. Nothing outside the document is read."""
+    if _may_be_crowded(content):
+        return None
     parser = etree.XMLParser(encoding="utf-8", huge_tree=True, collect_ids=False)
     try:
         return etree.fromstring(content, parser)
     except etree.XMLSyntaxError:
         return None
+
+
+def _may_be_crowded(content: bytes) -> bool:
+    """Whether a tag seems to have too many attributes. Only html5lib can be stopped in the middle of one."""
+    step = 4 * MAX_ATTRIBUTES
+    runs_long = any(content.find(b">", at - step, at) < 0 for at in range(step, len(content), step))
+    return runs_long and not _NO_CROWDED_TAG.fullmatch(content)
 
 
 def _read_with_lxml(content: bytes, tags: Collection[str] | None) -> Markup | None:
@@ -100,10 +118,9 @@ def _read_with_lxml(content: bytes, tags: Collection[str] | None) -> Markup | No
 
 def _read_with_html5lib(content: bytes) -> Markup:
     """Only its tokenizer: the tree builder drops misplaced tags, and is quadratic in the depth."""
-    from html5lib._tokenizer import HTMLTokenizer
     from html5lib.constants import tokenTypes
 
-    tokenizer: Any = HTMLTokenizer(content.decode())
+    tokenizer = _tokenizer(content.decode())
     elements: list[Element] = []
     titles: list[list[str]] = []
     texts: list[str] = []
@@ -124,6 +141,21 @@ def _read_with_html5lib(content: bytes) -> Markup:
             if inside not in _UNSEEN:
                 texts.append(token["data"])
     return Markup(elements, "".join(titles[0]) if titles else "", "".join(texts).encode())
+
+
+def _tokenizer(text: str) -> Any:
+    from html5lib._tokenizer import HTMLTokenizer
+
+    tokenizer: Any = HTMLTokenizer(text)
+    read_name = tokenizer.attributeNameState
+
+    def read_name_within_ceiling() -> Any:
+        if len(tokenizer.currentToken["data"]) > MAX_ATTRIBUTES:
+            raise RefusedError("ceiling", f"one of its elements has more than {MAX_ATTRIBUTES} attributes")
+        return read_name()
+
+    tokenizer.attributeNameState = read_name_within_ceiling
+    return tokenizer
 
 
 def _text(root: Any) -> bytes:

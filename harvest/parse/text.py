@@ -10,6 +10,7 @@ from w3lib.encoding import (
     resolve_encoding,
 )
 
+from harvest.errors import RefusedError
 from harvest.parse import markup, media
 
 _CSS_CHARSET = re.compile(rb'@charset "([\w.:-]{1,40})";')
@@ -54,11 +55,14 @@ def utf8_form(content: bytes, encoding: str) -> bytes:
 
 
 def visible_text(content: bytes, media_type: str, charset: str) -> str:
-    """A line for each block of a page. Any other type of text is given whole."""
+    """A line for each block of a page, and none past a ceiling. Any other type of text is given whole."""
     text = decode(content, media_type, charset)
     if media_type not in (media.HTML, media.XHTML, media.SVG):
         return text
     text = _PREFORMATTED.sub(lambda block: block[0].replace("\n", _BREAK), text)
     text = _CELL.sub(" <", _BLOCK.sub(f"{_BREAK}<", text))
-    blocks = markup.read_html(text.encode(), tags=()).text.decode(errors="replace").split(_BREAK)
+    try:
+        blocks = markup.read_html(text.encode(), tags=()).text.decode(errors="replace").split(_BREAK)
+    except RefusedError:
+        return ""
     return "\n".join(filter(None, (" ".join(block.split()) for block in blocks)))
