@@ -23,6 +23,7 @@ class Kind(IntEnum):
     MENTION = 4096  # nor is this: canonical, cite, preconnect, ping
     ATTACHMENT = 8192  # given by the crawl: a link straight to an image or a document
     START = 16384  # given by the crawl: a start URL, or where one redirects
+    SITEMAP = 32768  # given by the crawl: a sitemap or feed that is read for further starts
 
 
 NEEDED = (
