@@ -173,7 +173,8 @@ class Crawler:
                 elif entry.outcome == Outcome.WAITING:
                     entry.outcome, entry.verdict = Outcome.SKIPPED, _UNLINKED
                     catalog.touch(entry)
-            return bool(self._frontier.unfinished)
+            self._walk.among_unlinked = bool(self._frontier.unfinished)
+            return self._walk.among_unlinked
 
 
 def _signature(config: Config) -> int:

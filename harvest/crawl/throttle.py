@@ -2,7 +2,7 @@
 
 A server with capacity to spare answers as fast with more requests in flight; one without makes
 them queue, and its other visitors too. So the limit rises only while the time to the first byte
-stays where it was.
+stays where it was, and falls when it does not.
 """
 
 import math
@@ -10,10 +10,11 @@ import math
 START = 2
 MAX_CONNECTIONS = 16
 
-_FLAT = 1.1
-_RISING = 1.3
-_SLACK = 0.003  # seconds; harvest's own threads delay each other by about this much
-_CALM_SAMPLES = 32
+_FLAT = 1.08
+_NO_RELIEF = 0.8
+_SLACK = 0.002  # seconds; harvest's own threads delay each other by about this much
+_OUTLIER = 3  # times the median
+_CALM_SAMPLES = 48
 _MAX_HOLD = 32  # windows
 _REPLIES_TO_FORGET_A_REFUSAL = 500
 
@@ -32,10 +33,10 @@ class Throttle:
         self._calm: list[float] = []  # latencies while the server was not queueing
         self._window: list[float] = []
         self._saturated = False
-        self._doubling = True
+        self._step = self.limit
         self._raised_from = 0  # while a rise is on trial
-        self._cut_at = 0.0  # the latency that caused a cut, while that is on trial
-        self._strikes = 0
+        self._before_cuts: tuple[int, float] | None = None  # limit and latency, while cuts are on trial
+        self._struck = False
         self._hold = 0
         self._next_hold = 2
 
@@ -51,9 +52,9 @@ class Throttle:
             return
         self._saturated |= saturated
         self._window.append(latency)
-        if len(self._window) >= (max(3, self.limit // 2) if self._doubling else max(12, 2 * self.limit)):
-            window, self._window = sorted(self._window)[:-1], []
-            self._judge(window)
+        if len(self._window) >= self._window_size():
+            window, self._window = sorted(self._window), []
+            self._judge([min(sample, _OUTLIER * window[len(window) // 2]) for sample in window])
             self._saturated = False
 
     def refused(self, epoch: int) -> None:
@@ -63,23 +64,35 @@ class Throttle:
             self._replies_since_refusal = 0
             self._retreat(self.limit // 2)
 
+    def _window_size(self) -> int:
+        """A rise is judged quickly, since others wait if it was too much; doubling shows soonest."""
+        if self._step >= self.limit and not self._struck:
+            return max(3, self.limit // 2)
+        return max(6, self.limit) if self._raised_from else max(16, 2 * self.limit)
+
     def _judge(self, window: list[float]) -> None:
         latency = sum(window) / len(window)
         usual, noise = self._usual(len(window))
-        # If less load brought no relief, the delay was not of our making: the server is just slower now.
-        unrelieved = self._cut_at and latency > max(self._cut_at / _FLAT, usual * _FLAT + noise)
-        self._cut_at = 0
-        if unrelieved or latency * _RISING + noise < usual:
+        if latency + noise < usual * _NO_RELIEF:
             self._calm = []
         if self._fixed or not self._calm or latency <= usual * _FLAT + noise:
-            if len(self._calm) < _CALM_SAMPLES:
+            if len(self._calm) < _CALM_SAMPLES and (self.limit <= START or latency <= usual + noise):
                 self._calm += window
+            self._calm = self._calm or window
             self._advance()
-        elif self._raised_from or latency > usual * _RISING + noise:
-            self._strikes += 1
-            if self._strikes == 2:
-                self._retreat(self._raised_from or round(self.limit * usual / latency))
-                self._cut_at = latency
+        elif not self._struck:
+            self._struck = True
+        else:
+            self._relieve(window, latency, usual)
+
+    def _relieve(self, window: list[float], latency: float, usual: float) -> None:
+        limit, worst = self._before_cuts = self._before_cuts or (self.limit, latency)
+        if self.limit == 1 or (self.limit <= limit // 2 and latency > worst * _NO_RELIEF):
+            # Half the load brought no relief, so the delay is not of our making: it is the new calm.
+            self._calm, self._before_cuts, self._struck, self._hold = window, None, False, 0
+            self._step = self.limit
+        else:
+            self._retreat(self._raised_from or min(self.limit - 1, round(self.limit * usual / latency)))
 
     def _usual(self, samples: int) -> tuple[float, float]:
         """The calm latency, and how far the mean of so many samples may stray from it by chance."""
@@ -92,20 +105,19 @@ class Throttle:
 
     def _advance(self) -> None:
         if self._raised_from:
-            self._next_hold = 2
-        self._strikes = self._raised_from = 0
+            self._step = min(2 * self._step, self.limit)
+            self._next_hold = max(2, self._next_hold // 2)
+        self._struck, self._raised_from, self._before_cuts = False, 0, None
         if self._hold:
             self._hold -= 1
         elif self._saturated:
-            wanted = self.limit * 2 if self._doubling else self.limit + max(1, self.limit // 8)
-            allowed = int(min(wanted, self._ceiling, self._refused_at - 1))
+            allowed = int(min(self.limit + self._step, self._ceiling, self._refused_at - 1))
             if allowed > self.limit:
                 self._raised_from = self.limit
                 self._change(allowed)
 
     def _retreat(self, limit: int) -> None:
-        self._doubling = False
-        self._strikes = self._raised_from = 0
+        self._step, self._struck, self._raised_from = 1, False, 0
         self._hold, self._next_hold = self._next_hold, min(2 * self._next_hold, _MAX_HOLD)
         self._change(max(1, limit))
 

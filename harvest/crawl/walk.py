@@ -47,6 +47,7 @@ class Walk:
         self._obeys_nofollow = registry.get(Config).robots != "false"
         self.run = 0
         self.number = 0
+        self.among_unlinked = False
         self.landed = False  # until the start pages have set the scope, only redirects are followed
 
     def takes_in(self, entry: Entry) -> bool:
@@ -117,6 +118,8 @@ class Walk:
             if not kind & followed:
                 self.decline(entry, page, _MENTIONED if kind & NOT_FETCHED else left_because)
                 continue
+            if self.among_unlinked and entry.verdict == TRAPPED:
+                continue  # the far end of a trap is unlinked, and would let it grow with each refresh
             judged = entry.offered & kind and not self._rules.depth_matters
             if not judged:
                 self.offer(entry, kind, page)
