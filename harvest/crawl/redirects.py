@@ -18,17 +18,15 @@ class Redirects:
         self._walk = registry.get(Walk)
         self._asked_twice: set[int] = set()
 
-    def follow(self, entry: Entry) -> bool:
-        """Offer the target. Return whether `entry` itself is to be asked for again."""
+    def follow(self, entry: Entry) -> None:
         onward = self.chain_from(entry)
-        if onward[-1].redirect and onward[-1].redirect[0] == entry.id:
-            if all(map(self._walk.is_answered, onward)):
-                return self._close_loop(entry, onward)
+        comes_back = onward[-1].redirect and onward[-1].redirect[0] == entry.id
+        if comes_back and all(map(self._walk.is_answered, onward)):
+            self._close_loop(entry, onward)
         elif len(self.chain_to(entry)) > MAX_REDIRECTS:
             self._recorder.conclude(entry, Outcome.GONE, _ENDLESS)
-            return False
-        self._walk.follow_redirect(entry)
-        return False
+        else:
+            self._walk.follow_redirect(entry)
 
     def chain_from(self, entry: Entry) -> list[Entry]:
         """`entry` and the URLs to which it redirects, each once."""
@@ -50,13 +48,12 @@ class Redirects:
             chain.append(entry := parent)
         return chain
 
-    def _close_loop(self, entry: Entry, loop: list[Entry]) -> bool:
+    def _close_loop(self, entry: Entry, loop: list[Entry]) -> None:
         """A way round often sets a cookie, so the URL where it began gets one more request."""
         first = loop[1 % len(loop)]
         if first.id in self._asked_twice:
             self._recorder.conclude(entry, Outcome.GONE, _LOOP)
-            return False
+            return
         self._asked_twice.update(member.id for member in loop)
         first.outcome = Outcome.WAITING
         self._walk.queue(first)
-        return first is entry

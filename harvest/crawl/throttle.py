@@ -101,7 +101,8 @@ class Throttle:
         count = len(self._calm)
         mean = sum(self._calm) / count
         variance = sum((sample - mean) ** 2 for sample in self._calm) / max(1, count - 1)
-        return mean, _SLACK + 2 * math.sqrt(variance / samples + variance / count)
+        confidence = 2 + 8 / max(1, count - 1)  # a few samples may lie close together by luck
+        return mean, _SLACK + confidence * math.sqrt(variance / samples + variance / count)
 
     def _advance(self) -> None:
         if self._raised_from:

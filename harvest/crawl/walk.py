@@ -45,6 +45,7 @@ class Walk:
         self._scope = registry.get(Scope)
         self._traps = registry.get(Traps)
         self._obeys_nofollow = registry.get(Config).robots != "false"
+        self._in_hand: dict[int, bool] = {}  # with a worker; true if queued again meanwhile
         self.run = 0
         self.number = 0
         self.among_unlinked = False
@@ -88,10 +89,27 @@ class Walk:
             self._catalog.touch(entry)
 
     def queue(self, entry: Entry) -> None:
-        if not entry.queued:
+        if entry.id in self._in_hand:
+            self._in_hand[entry.id] = True
+        elif not entry.queued:
             entry.queued = True
             self._catalog.touch(entry)
             self.push(entry)
+
+    def take_up(self, entry: Entry) -> None:
+        tally = self._progress.tally(entry)
+        tally.queued -= 1
+        tally.in_flight += 1
+        self._in_hand[entry.id] = False
+
+    def put_down(self, entry: Entry, again_in: float | None) -> None:
+        """A worker is through with `entry`, or wants it back after so many seconds."""
+        self._progress.tally(entry).in_flight -= 1
+        if self._in_hand.pop(entry.id) or again_in is not None:
+            self.push(entry, again_in or 0)
+        else:
+            entry.queued = False
+            self._catalog.touch(entry)
 
     def push(self, entry: Entry, delay: float = 0) -> None:
         """Put an entry that is marked as queued in the frontier."""

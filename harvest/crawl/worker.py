@@ -65,19 +65,11 @@ class Worker:
 
     def _serve(self, lease: Lease, entry: Entry) -> None:
         with self._data.lock:
-            standing = entry.accepted, entry.depth, entry.external_depth
-            tally = self._progress.tally(entry)
-            tally.queued -= 1
-            tally.in_flight += 1
+            self._walk.take_up(entry)
         again_in = self._visit_safely(lease, entry)
         with self._data.lock:
-            tally.in_flight -= 1
-            if again_in is not None or standing != (entry.accepted, entry.depth, entry.external_depth):
-                self._walk.push(entry, again_in or 0)
-            else:
-                entry.queued = False
-                self._data.catalog.touch(entry)
-                self.finished_one.notify_all()
+            self._walk.put_down(entry, again_in)
+            self.finished_one.notify_all()
         self._supervisor.count_step()
 
     def _visit_safely(self, lease: Lease, entry: Entry) -> float | None:
@@ -146,8 +138,8 @@ class Worker:
             return None
         if entry.redirect:
             with self._data.lock:
-                return 0 if self._redirects.follow(entry) else None
-        if entry.media_type and (version := self._data.copy(entry)):
+                self._redirects.follow(entry)
+        elif entry.media_type and (version := self._data.copy(entry)):
             try:
                 links = self._reader.stored(entry, version)
             except DamagedBodyError:

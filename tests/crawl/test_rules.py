@@ -88,7 +88,7 @@ def test_a_shorter_way_found_later_still_counts(mirror, site):
 
 def test_what_a_page_needs_comes_from_anywhere(mirror, site, other_site):
     there = other_site.url
-    needs = f'<img src="{there}i.png"><link rel=stylesheet href="{there}s.css"><iframe src="{there}frame"></iframe>'
+    needs = f"<img src={there}i.png><link rel=stylesheet href={there}s.css><iframe src={there}frame></iframe>"
     site.routes = {
         "/docs/": linking("/paper.pdf", "/File:cat.jpg", there + "large.png", text=needs),
         "/paper.pdf": Reply(b"%PDF-", "application/pdf"),
