@@ -100,10 +100,19 @@ def test_a_moved_project_is_where_its_folder_is(tmp_path):
 
 @pytest.mark.parametrize("other", ["https://example.com/docs/", "https://example.org/blog/"])
 def test_an_unrelated_url_is_refused(other):
-    saved(DOCS, name="docs")
-    for target in (other, write("b.yaml", f"url: {other}")):
+    Project(saved(write("a.yaml", f"url: {DOCS}\nname: docs")).folder).bodies.mkdir()
+    write("a.yaml", f"url: {other}\nname: docs")
+    for target in (other, "a.yaml", "projects/docs"):
         with pytest.raises(UsageError, match="another --name"):
             plan_for(target, name="docs")
+
+
+def test_a_mistyped_url_can_be_put_right_while_nothing_is_saved(mirror, site, other_site):
+    other_site.routes["/"] = "<p>Here"
+    assert mirror(site.url + "nothing/").status == 1
+    result = mirror(other_site.url)
+    assert (result.status, result.urls) == (0, {other_site.url})
+    assert mirror(site.url).status == 2
 
 
 def test_a_related_url_joins_the_starts():

@@ -20,6 +20,7 @@ _SPANS = {
         "h hr hrs hour hours": 3600,
         "d day days": 86400,
         "w week weeks": 7 * 86400,
+        "mo month months": 30 * 86400,
         "y year years": 365 * 86400,
     }.items()
     for spelling in spellings.split()
@@ -44,6 +45,8 @@ def read_rate(text: str) -> int:
 def read_duration(text: str) -> float:
     if re.fullmatch(_NUMBER, text):
         return float(text)
+    if re.search(r"\d\s*M\b", text):  # taken for minutes, a time to keep history would delete it
+        raise ValueError("min for minutes or mo for months")
     spans = _SPAN.findall(text.lower())
     if not spans or _SPAN.sub("", text.lower()) or any(unit not in _SPANS for _, unit in spans):
         raise ValueError("a duration, such as 500ms, 90s, 1h30m or 7d")

@@ -19,7 +19,7 @@ class DataManager:
     def __init__(self, project: Project, journal: Journal | None = None) -> None:
         project.check_format()
         self.project = project
-        self.bodies = Bodies(project.private / "bodies")
+        self.bodies = Bodies(project.bodies)
         # Changes made under this lock reach the disk together.
         self.lock = threading.RLock()
         self._committing = threading.Lock()

@@ -19,6 +19,7 @@ class Project:
         self.index = self.folder / "index.html"
         self.private = self.folder / ".harvest"
         self.records = self.private / "records"
+        self.bodies = self.private / "bodies"
         self._format = self.private / "format"
 
     def exists(self) -> bool:
