@@ -22,6 +22,7 @@ from harvest.parse.document import MAX_PARSED_SIZE
 from harvest.rules import challenges
 
 _SNIFFED = 1024
+_NO_CONTENT = (204, 205)
 _PASSING_STATUSES = frozenset({408, 425, *range(500, 600)} - {501, 505})
 
 
@@ -62,7 +63,7 @@ class Downloader:
                 self._data.commit()  # or a crash could leave the old validator standing over new bytes
             if response.status == 206 or (response.status == 416 and "Range" in request.headers):
                 raise PassingError("the server sent a range that does not continue the file")
-            if not 200 <= response.status < 300:
+            if response.status >= 300 or response.status in _NO_CONTENT:
                 return Download(response, response.headers)
             return self._receive(entry, response)
 
@@ -103,6 +104,9 @@ class Downloader:
         media_type, charset = _type_of(entry.url, headers, _head(file.path))
         if media.is_text(media_type) and file.size <= MAX_PARSED_SIZE:
             download = _in_memory(entry.url, response, headers, file.path.read_bytes())
+        elif media.holds_links(media_type):
+            file.discard()
+            raise RefusedError("ceiling", f"it is too large to parse: over {MAX_PARSED_SIZE // 1_000_000} MB")
         else:
             self._data.bodies.adopt(file.body(), file.path)
             download = Download(response, headers, file.body(), None, media_type, charset)

@@ -8,9 +8,8 @@ from harvest import __version__, registry
 from harvest.config.schema import Config
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Links, Version
-from harvest.errors import RefusedError
 from harvest.parse import media
-from harvest.parse.document import MAX_PARSED_SIZE, Source, parse
+from harvest.parse.document import Source, parse
 from harvest.parse.model import Document
 from harvest.rules.spelling import Spelling
 
@@ -23,10 +22,8 @@ class Reader:
         self._reading = zlib.crc32(msgspec.msgpack.encode((__version__, self._spelling.settings)))
 
     def parse(self, entry: Entry, version: Version, content: bytes | None) -> Document | None:
-        if not media.holds_links(version.media_type):
+        if content is None or not media.holds_links(version.media_type):
             return None
-        if content is None:
-            raise RefusedError("ceiling", f"too large to look for links in: over {MAX_PARSED_SIZE} bytes")
         refresh = version.header("refresh")
         return parse(
             content, Source(entry.url, version.media_type, version.charset, refresh, self._config.parser)
