@@ -1,0 +1,104 @@
+"""Generated sites and files, at sizes where memory and growth show."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from benchmarks.measure import HARVEST, harvest, timed
+from benchmarks.servers import Server, nginx, scripted
+
+_AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
+
+
+def generated(pages: int, links: int) -> Callable[[str], Awaitable[bytes | None]]:
+    """A tree of ten children a page; the other links lead all over the site."""
+
+    async def page(target: str) -> bytes | None:
+        if target == "/robots.txt":
+            return None
+        number = int(target.rpartition("/")[2].removesuffix(".html") or 0)
+        others = [number * 10 + step for step in range(1, 11) if number * 10 + step < pages]
+        others += [(number * 7919 + step * 104_729) % pages for step in range(links - len(others))]
+        anchors = "".join(f'<li><a href="/part{n // 1000}/{n}.html">Page {n}</a>' for n in others if n)
+        text = f"<p>About {str(number).translate(_AS_LETTERS)}, in some words that take up room.</p>" * 20
+        return f"<!doctype html><title>Page {number}</title>{text}<ul>{anchors}</ul>".encode()
+
+    return page
+
+
+def hundred_thousand(rounds: int) -> None:
+    _large_site(100_000, 20)
+
+
+def many_links(rounds: int) -> None:
+    _large_site(100_000, 200)
+
+
+def million(rounds: int) -> None:
+    _large_site(1_000_000, 20)
+
+
+def big_file(rounds: int) -> None:
+    with tempfile.TemporaryDirectory() as root, tempfile.TemporaryDirectory() as out:
+        with open(Path(root, "big.iso"), "wb") as file:
+            file.truncate(5_000_000_000)
+        Path(root, "index.html").write_text('<a href="big.iso">big</a>')
+        with nginx(Path(root)) as server:
+            cost = timed(harvest()(server, Path(out)), server, weigh=True)
+        print(f"one 5 GB file: {cost.seconds:.1f} s, {cost.megabytes:.0f} MB, {_disk_use(out)} on disk")
+
+
+def felt(rounds: int) -> None:
+    """What users wait for, besides a whole mirror."""
+    print(f"harvest --help: {min(timed([*HARVEST, '--help']).seconds for _ in range(10)):.2f} s")
+    pages = {
+        "a 20 MB page": '<p>Some <b>text</b> with <a href="/#top">a link</a> in it.</p>\n' * 320_000,
+        "a page with 100,000 links": "".join(f'<a href="/away/{n}.html">{n}</a>\n' for n in range(100_000)),
+    }
+    for name, text in pages.items():
+        with tempfile.TemporaryDirectory() as root, tempfile.TemporaryDirectory() as out:
+            Path(root, "index.html").write_text(text)
+            with nginx(Path(root)) as server:
+                cost = timed(harvest("depth=0")(server, Path(out)), server, weigh=True)
+        print(f"{name}: {cost.seconds:.1f} s, {cost.megabytes:.0f} MB")
+    with scripted(generated(2000, 20)) as server, tempfile.TemporaryDirectory() as out:
+        command = timed(harvest()(server, Path(out))).seconds
+        program = f"import harvest; harvest.run({server.url!r}, projects={out!r}, name='api')"
+        api = timed([sys.executable, "-c", program]).seconds
+        print(f"2,000 pages: {command:.1f} s by command, {api:.1f} s by API")
+
+
+def _large_site(pages: int, links: int) -> None:
+    with scripted(generated(pages, links)) as server, tempfile.TemporaryDirectory() as out:
+        cost = timed(harvest()(server, Path(out)), weigh=True)
+        saved = sum(len(names) for _, _, names in os.walk(Path(out, "m", "site")))
+        status = timed([*HARVEST, "status", f"{out}/m"]).seconds
+        resume = _time_to_resume(server, Path(out))
+        print(
+            f"{saved:,} pages of {links} links: {cost.seconds:.0f} s, {cost.megabytes:.0f} MB, "
+            f"{_disk_use(out)} on disk; status {status:.2f} s; resume {resume:.1f} s",
+            flush=True,
+        )
+
+
+def _time_to_resume(server: Server, out: Path) -> float:
+    """Kill a refresh, and time how long the next invocation takes to get a reply."""
+    for _ in range(2):
+        began = time.perf_counter()
+        with subprocess.Popen(
+            [*harvest()(server, out), "--json"], stdout=subprocess.PIPE, text=True
+        ) as process:
+            assert process.stdout
+            next(line for line in process.stdout if '"requests": ' in line and '"requests": 0' not in line)
+            seconds = time.perf_counter() - began
+            time.sleep(5)
+            process.kill()
+    return seconds
+
+
+def _disk_use(folder: str) -> str:
+    return subprocess.check_output(["du", "-s", "--si", folder], text=True).split()[0] + "B"
