@@ -25,6 +25,7 @@ from harvest.crawl.reader import Reader
 from harvest.crawl.recorder import Recorder
 from harvest.crawl.recovery import Recovery
 from harvest.crawl.redirects import Redirects
+from harvest.crawl.session import Session
 from harvest.crawl.supervisor import Supervisor
 from harvest.crawl.walk import Walk
 from harvest.crawl.worker import Worker
@@ -38,6 +39,7 @@ from harvest.events import Events, Working
 from harvest.history.prune import apply_retention
 from harvest.localize.localizer import Localizer
 from harvest.net.connector import Connector
+from harvest.net.identity import Identity
 from harvest.net.semaphore import ConnectionSemaphore
 from harvest.registry import Registry
 from harvest.rules.robots import Robots
@@ -60,6 +62,7 @@ def run(
             parts.add(options)
             _add_storage(parts, plan, events)
             _add_crawl(parts, plan, stop)
+            parts.get(Session).begin()
             run = Conductor().conduct()
             if run.status == ExitStatus.COMPLETE and not options.dry_run:
                 apply_retention(parts.get(DataManager), plan.config.history)
@@ -118,12 +121,13 @@ def _add_crawl(parts: Registry, plan: Plan, stop: threading.Event) -> None:
     """A part looks up its collaborators when it is built, so each comes after those that it needs."""
     config, data = plan.config, parts.get(DataManager)
     parts.add(Logs(data.project))
+    parts.add(Identity(plan.url_credentials))
     parts.add(ConnectionSemaphore(config.connections.total))
     parts.add(ThreadPool(config.threads, data.project.name))
     for part in (Connector, Spelling, Scope, Rules, Robots, Traps, Progress, Frontier, Halt):
         parts.add(part())
     parts.add(Supervisor(stop))
     parts.add(Publisher(stop))
-    for step in (Walk, Reader, Downloader, Recorder, Redirects, Landing, Worker, Crawler):
+    for step in (Walk, Reader, Downloader, Session, Recorder, Redirects, Landing, Worker, Crawler):
         parts.add(step())
     parts.extend(Phase, Recovery(data.last_run()))

@@ -39,6 +39,10 @@ class DamagedBodyError(ProjectError):
     """A stored body is missing, or is not what was downloaded."""
 
 
+class LoginError(HarvestError):
+    """A site did not let the user in."""
+
+
 class FetchError(HarvestError):
     """One URL could not be had."""
 

@@ -54,6 +54,21 @@ class FetchFailed(Event, tag="error"):
     page: str  # where the link was found
 
 
+class CredentialsNeeded(Event, tag="credentials_needed", dict=True):
+    """A site or a proxy wants a password. A listener that has one calls `answer` before it returns."""
+
+    origin: str
+    user: str = ""  # if the config names one
+    realm: str = ""
+    proxy: bool = False
+
+    def answer(self, user: str, password: str) -> None:
+        vars(self)["given"] = user, password  # not a field, so it is never printed or logged with the event
+
+    def answered(self) -> tuple[str, str] | None:
+        return vars(self).get("given")
+
+
 class LogLine(Event, tag="log"):
     level: Level
     text: str

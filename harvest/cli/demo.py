@@ -30,7 +30,9 @@ def demo_command(projects: Path | None, reporter: Reporter) -> int:
             raise HarvestError(
                 f"cannot serve the demo on port {port} ({error.strerror}); try --projects with a new folder"
             ) from None
-        return run_in_foreground(plan_for_url(url, projects, _NAME), RunOptions(), reporter)
+        return run_in_foreground(
+            plan_for_url(url, projects, _NAME, {"proxy": "none"}), RunOptions(), reporter
+        )
 
 
 def _earlier_port(project: Project) -> int:

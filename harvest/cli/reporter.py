@@ -10,13 +10,22 @@ from typing import Any, Self
 import click
 import msgspec
 
-from harvest.cli import summary
+from harvest.cli import prompt, summary
 from harvest.cli.options import Command, json_option
 from harvest.cli.terminal import complain, say, say_json, size, span
 from harvest.data.project import Project
 from harvest.data.records import Run
 from harvest.errors import HarvestError
-from harvest.events import Event, Events, FetchFailed, FileSaved, LogLine, Statistics, Working
+from harvest.events import (
+    CredentialsNeeded,
+    Event,
+    Events,
+    FetchFailed,
+    FileSaved,
+    LogLine,
+    Statistics,
+    Working,
+)
 
 
 class Verbosity(IntEnum):
@@ -120,6 +129,12 @@ class Reporter:
         if dry_run or self._verbosity == Verbosity.VERBOSE:
             events.listen(FileSaved, show)
         return events
+
+    def ask(self, question: CredentialsNeeded, stop: threading.Event) -> None:
+        """Nothing else is printed meanwhile."""
+        with self._lock:
+            self._printer.close()
+            prompt.ask(question, stop)
 
     def finished(self, project: Project, run: Run, dry_run: bool = False) -> None:
         if self._as_json or self._verbosity > Verbosity.QUIET or run.status:

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from harvest import engine
+from harvest.cli import prompt
 from harvest.cli.options import project_argument, projects_option, settings_option
 from harvest.cli.reporter import Reporter, reporter_options
 from harvest.cli.signals import stop_on_signals
@@ -13,6 +14,7 @@ from harvest.crawl.options import RunOptions
 from harvest.data.plan import Plan, plan_for, plan_for_project
 from harvest.data.project import Project
 from harvest.data.records import Run
+from harvest.events import CredentialsNeeded
 
 _STATUSES = "Exit status: 0 complete, 1 failed, 2 bad usage or config, 3 incomplete, 130 interrupted."
 
@@ -26,7 +28,10 @@ dry_run_option = click.option(
 def run_plan(plan: Plan, options: RunOptions, reporter: Reporter, stop: threading.Event) -> Run:
     """Run one project and report on it. Several may share a reporter and `stop`."""
     project = Project(plan.folder)
-    run = engine.run(plan, options, reporter.events_for(project.name, options.dry_run), stop)
+    events = reporter.events_for(project.name, options.dry_run)
+    if prompt.can_ask():
+        events.listen(CredentialsNeeded, lambda question: reporter.ask(question, stop))
+    run = engine.run(plan, options, events, stop)
     reporter.finished(project, run, options.dry_run)
     return run
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from harvest.config.access import Auth, HeaderText, Tls
 from harvest.config.values import (
     Count,
     Duration,
@@ -13,6 +14,7 @@ from harvest.config.values import (
     Pattern,
     Positive,
     Rate,
+    SecretUrl,
     Section,
     Size,
     StartUrl,
@@ -115,6 +117,14 @@ class Config(Section):
     delay: Annotated[Duration, about("The least time between two requests to one host.")] = 0
     limits: Limits = Limits()
     contact: Annotated[str | None, about("An email address or URL to put in the User-Agent.")] = None
+    user_agent: Annotated[HeaderText | None, about("Replaces the whole User-Agent.")] = None
+    language: Annotated[HeaderText | None, about("The Accept-Language to send, such as `de`.")] = None
+    http2: Annotated[bool, about("Use HTTP/2 where a server offers it, given the `http2` extra.")] = True
+    proxy: Annotated[
+        SecretUrl | None, about("An HTTP or SOCKS proxy's URL, or `none`. By default, the usual variables.")
+    ] = None
+    tls: Tls = Tls()
+    auth: Auth = Auth()
 
     parser: Annotated[Literal["lxml", "html5lib"], about("The HTML parser; both find the same links.")] = (
         "lxml"

@@ -19,6 +19,7 @@ from harvest.net.messages import Response
 
 _ID_BITS = 32  # a queue item is one int, priority above id, since a million may wait
 _HOSTS_COMPARED = 8
+MOST_SIGNED_IN = 4  # requests in flight; a site may close an account that is busier than a browser
 
 
 @dataclass(slots=True)
@@ -78,6 +79,8 @@ class Frontier:
         host = lease.host
         with self._lock:
             host.answered()
+            if response and response.signed_in and self._config.connections.per_host == "auto":
+                host.most = MOST_SIGNED_IN
             if response and response.streams:
                 host.throttle.multiplexes(response.streams)
             if response and not response.first_on_connection:

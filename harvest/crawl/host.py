@@ -1,5 +1,6 @@
 """One origin's queue, and what decides when it may be asked again."""
 
+import math
 import time
 from dataclasses import dataclass, field
 
@@ -23,6 +24,7 @@ class Host:
     is_start: bool
     queue: list[int] = field(default_factory=list)  # a heap
     in_flight: int = 0
+    most: float = math.inf  # in flight, whatever the throttle says
     listed: bool = False  # among the frontier's ready or sleeping hosts
     not_before: float = 0
     given_up: FetchError | None = None  # each of its URLs fails with this, unasked
@@ -31,7 +33,7 @@ class Host:
 
     def has_room(self) -> bool:
         alone = not self._known or self.delay or self._outages
-        return self.in_flight < (1 if alone else self.throttle.limit)
+        return self.in_flight < (1 if alone else min(self.throttle.limit, self.most))
 
     def wait(self, seconds: float) -> None:
         if seconds > MAX_WAIT:

@@ -8,7 +8,7 @@ from collections import Counter
 
 from harvest import registry, urls
 from harvest.config.schema import Config
-from harvest.crawl.download import ContinuableError, Download, Downloader
+from harvest.crawl.download import ContinuableError, Download
 from harvest.crawl.frontier import Frontier, Lease
 from harvest.crawl.halt import Halt
 from harvest.crawl.host import backoff
@@ -17,6 +17,7 @@ from harvest.crawl.progress import Progress
 from harvest.crawl.reader import Reader
 from harvest.crawl.recorder import Recorder
 from harvest.crawl.redirects import Redirects
+from harvest.crawl.session import Session
 from harvest.crawl.supervisor import Supervisor
 from harvest.crawl.walk import Walk
 from harvest.data.manager import DataManager
@@ -41,7 +42,7 @@ class Worker:
         self._retries = registry.get(Config).retries
         self._force = registry.get(RunOptions).force
         self._data = registry.get(DataManager)
-        self._downloader = registry.get(Downloader)
+        self._session = registry.get(Session)
         self._events = registry.get(Events)
         self._frontier = registry.get(Frontier)
         self._halt = registry.get(Halt)
@@ -118,7 +119,7 @@ class Worker:
         versions = self._data.versions(entry)
         current = versions[-1] if versions and versions[-1].body and not versions[-1].held else None
         conditions = validators(current.headers) if current and self._is_trusted(entry, current) else {}
-        download = self._downloader.fetch(entry, Request(entry.url, self._referer(entry), conditions))
+        download = self._session.fetch(entry, Request(entry.url, self._referer(entry), conditions))
         self._frontier.vacate(lease, download.response)
         status = download.response.status
         if (conditions and status == 304) or (current and _is_same(current, download)):

@@ -40,6 +40,10 @@ class Project:
             self.private.mkdir(mode=0o700, parents=True, exist_ok=True)
             files.write_durably(self._format, f"{FORMAT}\n".encode())
 
+    def make_private(self) -> None:
+        """What was fetched in the user's name is not for others on this machine."""
+        self.folder.chmod(0o700)
+
     @contextmanager
     def locked(self, wait: float = 0) -> Iterator[None]:
         """Be the project's only writer. The system frees the lock when the process dies."""

@@ -1,14 +1,17 @@
 """Looks hosts up, and keeps a crawl that starts on a public address away from private ones."""
 
 import ipaddress
+import re
 import socket
 from collections.abc import Iterable
+from contextlib import suppress
 from time import monotonic
 
 from harvest import urls
 from harvest.errors import RefusedError, UnreachableError
 
 _REMEMBERED_SECONDS = 300
+_NEEDS_NO_DNS = re.compile(r"[\d.]+|\[.*\]|localhost")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
@@ -49,11 +52,11 @@ class Addresses:
         self._answers: dict[str, tuple[float, list[str]]] = {}
         self._began_private: dict[str, bool] = {}
 
-    def vetted(self, host: str) -> list[str]:
+    def vetted(self, host: str, may_look_up: bool = True) -> list[str]:
         """The addresses of `host` that this crawl may reach. It may block on DNS."""
-        addresses = self._resolve(host)
+        addresses = self._resolve(host, may_look_up)
         public = list(filter(is_public, addresses))
-        if public == addresses or self._may_be_private(host):
+        if public == addresses or self._may_be_private(host, may_look_up):
             return addresses
         if not public:
             raise RefusedError(
@@ -63,22 +66,30 @@ class Addresses:
             )
         return public
 
-    def _may_be_private(self, host: str) -> bool:
+    def vet_for_proxy(self, host: str, may_look_up: bool) -> None:
+        """The proxy resolves the name for itself, so this catches only what can be seen from here."""
+        with suppress(UnreachableError):
+            self.vetted(host, may_look_up)
+
+    def _may_be_private(self, host: str, may_look_up: bool) -> bool:
         if self._allow_private:
             return True
-        return all(map(self._is_intranet, [host] if host in self._starts else self._starts))
+        deciding = [host] if host in self._starts else self._starts
+        return all(self._is_intranet(start, may_look_up) for start in deciding)
 
-    def _is_intranet(self, start: str) -> bool:
+    def _is_intranet(self, start: str, may_look_up: bool) -> bool:
         if start not in self._began_private:
             try:
-                self._resolve(start)
+                self._resolve(start, may_look_up)
             except UnreachableError:
                 return False
         return self._began_private[start]
 
-    def _resolve(self, host: str) -> list[str]:
+    def _resolve(self, host: str, may_look_up: bool) -> list[str]:
         expiry, addresses = self._answers.get(host, (0, []))
         if expiry <= monotonic():
+            if not may_look_up and not _NEEDS_NO_DNS.fullmatch(host):
+                raise UnreachableError(f"the name {host} is for the proxy to find")
             addresses = look_up(host)
             # The first answer decides, so that a public site cannot turn itself into an intranet.
             self._began_private.setdefault(host, not any(map(is_public, addresses)))

@@ -8,17 +8,14 @@ from urllib.parse import quote
 
 from harvest import __version__, registry, urls
 from harvest.config.schema import Config
-from harvest.errors import FetchError, RefusedError
-from harvest.net.addresses import Addresses
-from harvest.net.cookies import Cookies
+from harvest.errors import FetchError
+from harvest.events import Events
 from harvest.net.decoding import ACCEPT_ENCODING
-from harvest.net.http1 import Http1
+from harvest.net.identity import Account, Identity
 from harvest.net.messages import GZIP_FILES, PRODUCT_TOKEN, Reply, Request, Response, values_of
 from harvest.net.pace import Deadline, RateLimit
 from harvest.net.semaphore import ConnectionSemaphore
-from harvest.net.tls import Trust
-
-__all__ = ["PRODUCT_TOKEN", "Connector"]
+from harvest.net.transports import Transports
 
 MOST_REDIRECTS = 5
 
@@ -30,20 +27,22 @@ class Connector:
         self._timeout = config.timeout
         self._aborted = threading.Event()
         self._rate = RateLimit(config.limits.rate, self._aborted) if config.limits.rate else None
-        self._cookies = Cookies()
+        self._identity = registry.get(Identity)
+        self._cookies = self._identity.cookies
         self._usual_headers = {
-            "User-Agent": user_agent(config.contact),
+            "User-Agent": config.user_agent or user_agent(config.contact),
             "Accept": "*/*",
             "Accept-Encoding": ACCEPT_ENCODING,
         }
-        hosts = Addresses(config.url, config.private_addresses)
-        self._http1 = Http1(hosts, Trust(), config.connections.total)
+        if config.language:
+            self._usual_headers["Accept-Language"] = config.language
+        self._transports = Transports(config, registry.get(Events))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._http1.close()
+        self._transports.close()
 
     @contextmanager
     def open(self, request: Request) -> Iterator[Response]:
@@ -51,9 +50,16 @@ class Connector:
         with self._slots.slot():
             deadline = Deadline(self._timeout, self._aborted)
             deadline.patience()
-            reply = self._send(request, deadline)
+            account = self._identity.account(request.url)
+            reply = self._send(request, account, deadline)
+            if reply.status == 401 and account:
+                reply = self._answer_challenge(request, account, reply, deadline)
             try:
-                yield Response(request.url, reply, deadline, self._rate)
+                response = Response(request.url, reply, deadline, self._rate)
+                response.signed_in = self._identity.is_signed_in(request.url)
+                if account and (location := response.location):
+                    self._identity.follow_upgrade(request.url, location)
+                yield response
             finally:
                 reply.close()
 
@@ -63,22 +69,37 @@ class Connector:
             with self.open(request) as response:
                 if not (location := response.location):
                     return request.url, response, response.read(limit)
-            request = Request(location, request.referer or request.url)
+            if location.startswith("file:") and not request.url.startswith("file:"):
+                raise FetchError("it redirects to a local file")
+            request = Request(location, request.referer)
         raise FetchError(f"more than {MOST_REDIRECTS} redirects")
 
     def abort(self) -> None:
         """Make every exchange, present or future, fail with a PassingError."""
         self._aborted.set()
 
-    def _send(self, request: Request, deadline: Deadline) -> Reply:
-        url = request.url
-        if not url.startswith(urls.WEB_SCHEMES):
-            raise RefusedError("scheme", f"a web page cannot lead to {url.partition(':')[0]}: addresses")
-        outgoing = Request(url, "", self._headers(request), request.method, request.body)
-        reply = self._http1.send(outgoing, deadline)
-        if set_cookies := values_of(reply.headers, "set-cookie"):
+    def _send(self, request: Request, account: Account | None, deadline: Deadline) -> Reply:
+        url, era = request.url, self._cookies.era
+        headers = self._headers(request)
+        if account:
+            headers |= account.headers_for(request.method, url)
+        reply = self._transports.send(Request(url, "", headers, request.method, request.body), deadline)
+        if (set_cookies := values_of(reply.headers, "set-cookie")) and era == self._cookies.era:
             self._cookies.receive(url, set_cookies)
         return reply
+
+    def _answer_challenge(
+        self, request: Request, account: Account, reply: Reply, deadline: Deadline
+    ) -> Reply:
+        try:
+            if not self._identity.meet(account, values_of(reply.headers, "www-authenticate")):
+                return reply
+        except BaseException:
+            reply.close()
+            raise
+        reply.close()
+        deadline.restart()
+        return self._send(request, account, deadline)
 
     def _headers(self, request: Request) -> dict[str, str]:
         url = request.url

@@ -6,6 +6,10 @@ import ssl
 
 from harvest.errors import FetchError, OverloadError, PassingError, UnreachableError
 
+MOST_HEADER_BYTES = 256 * 1024
+
+LONG_HEADERS = f"the headers are longer than {MOST_HEADER_BYTES // 1024} KiB"
+CUT_HEADERS = "the connection closed before the end of the headers"
 CUT_BODY = "the connection closed before the end of the body"
 
 _NO_ROUTE = (errno.ENETUNREACH, errno.EHOSTUNREACH, errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT)

@@ -10,16 +10,18 @@ from contextlib import suppress
 from time import monotonic
 from typing import cast
 
-from urllib3.connection import HTTPConnection, HTTPSConnection
+from urllib3.connection import HTTPConnection, HTTPSConnection, ProxyConfig
 from urllib3.exceptions import HTTPError
 
 from harvest import urls
 from harvest.errors import FetchError, PassingError
-from harvest.net import addresses, faults
+from harvest.net import faults
 from harvest.net.decoding import PIECE
 from harvest.net.idle import Idle
 from harvest.net.messages import Reply, Request
 from harvest.net.pace import Deadline
+from harvest.net.proxies import Proxy
+from harvest.net.routes import ProxyPasswordError, Routes
 from harvest.net.tls import Trust
 from harvest.net.wire import Wire, WireResponse
 
@@ -33,11 +35,10 @@ class _Plain(HTTPConnection):
     response_class = WireResponse
     dial: Callable[[], socket.socket]
     wire: Wire
+    forwarder: Proxy | None = None  # a proxy that is asked for whole URLs, with no tunnel
 
     def _new_conn(self) -> socket.socket:
-        sock = self.dial()
-        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return sock
+        return self.dial()
 
 
 class _Secure(_Plain, HTTPSConnection):
@@ -86,8 +87,8 @@ class _Reply(Reply):
 
 
 class Http1:
-    def __init__(self, hosts: addresses.Addresses, trust: Trust, idle_cap: int) -> None:
-        self._hosts = hosts
+    def __init__(self, routes: Routes, trust: Trust, idle_cap: int) -> None:
+        self._routes = routes
         self._trust = trust
         self._idle: Idle[_Plain] = Idle(idle_cap, lambda connection: connection.wire.hang_up())
 
@@ -102,7 +103,7 @@ class Http1:
                         return reply
                     kept.wire.hang_up()
                 deadline.restart()
-            connection = deadline.call(lambda: self._connect(request.url, deadline.timeout))
+            connection = deadline.call(lambda: self._connect(request.url))
             deadline.restart()
             reply = self._exchange(connection, origin, request, deadline)
         except _FAULTS as error:
@@ -113,31 +114,56 @@ class Http1:
     def close(self) -> None:
         self._idle.close()
 
-    def _connect(self, url: str, timeout: float) -> _Plain:
-        host, port = urls.host(url), urls.port(url)
-        vetted = self._hosts.vetted(host)
-        if url.startswith("https:"):
-            connection: _Plain = _Secure(
-                host.strip("[]"), port, timeout=timeout, ssl_context=self._trust.context()
-            )
+    def _connect(self, url: str) -> _Plain:
+        proxy = self._routes.proxy_for(url)
+        if proxy and proxy.speaks_http:
+            connection = self._to_proxy(url, proxy)
         else:
-            connection = _Plain(host.strip("[]"), port, timeout=timeout)
-        connection.dial = lambda: addresses.dial(vetted, port, timeout)
+            connection = self._to(urls.host(url), urls.port(url), url.startswith("https:"))
+        connection.dial = lambda: self._routes.dial(url)
         try:
             connection.connect()
-        except BaseException:
+        except _FAULTS as error:
             connection.close()
+            if proxy and str(error).startswith("Tunnel connection failed: 407"):
+                raise ProxyPasswordError(proxy) from None
             raise
         connection.sock = connection.wire = Wire(connection.sock)
         return connection
 
+    def _to(self, host: str, port: int, secure: bool) -> _Plain:
+        name, timeout = host.strip("[]"), self._routes.timeout
+        if secure:
+            return _Secure(name, port, timeout=timeout, ssl_context=self._trust.context(host))
+        return _Plain(name, port, timeout=timeout)
+
+    def _to_proxy(self, url: str, proxy: Proxy) -> _Plain:
+        if not url.startswith("https:"):
+            connection = self._to(proxy.host, proxy.port, proxy.scheme == "https")
+            connection.forwarder = proxy
+            return connection
+        connection = _Secure(
+            proxy.host,
+            proxy.port,
+            timeout=self._routes.timeout,
+            ssl_context=self._trust.context(urls.host(url)),
+            proxy_config=ProxyConfig(self._trust.context(proxy.host), False, None, None),
+        )
+        connection.set_tunnel(urls.host(url), urls.port(url), proxy.headers(), proxy.scheme)
+        return connection
+
     def _exchange(self, connection: _Plain, origin: str, request: Request, deadline: Deadline) -> Reply:
         connection.wire.deadline = deadline
+        target, headers = request.url[len(origin) :], request.headers
+        if proxy := connection.forwarder:
+            target, headers = request.url, headers | proxy.headers()
         try:
-            connection.request(request.method, request.url[len(origin) :], request.body, request.headers)
+            connection.request(request.method, target, request.body, headers)
             sent = monotonic()
             # urllib3's own response would only wrap this one, to decode and retry, which is done above.
             response = cast(WireResponse, http.client.HTTPConnection.getresponse(connection))
+            if proxy and response.status == 407:
+                raise ProxyPasswordError(proxy)
         except BaseException:
             connection.wire.hang_up()
             raise

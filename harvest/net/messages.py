@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from email.utils import mktime_tz, parsedate_tz
+from typing import Protocol
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -49,7 +50,17 @@ class Reply:
         """Let go of the connection, whether or not the body was read."""
 
 
+class Transport(Protocol):
+    """It only moves bytes. The request that it gets has all its headers."""
+
+    def send(self, request: Request, deadline: Deadline) -> Reply: ...
+
+    def close(self) -> None: ...
+
+
 class Response:
+    signed_in = False  # whether the user's secrets went with the request
+
     def __init__(self, url: str, reply: Reply, deadline: Deadline, rate: RateLimit | None) -> None:
         self.url = url
         self.status = reply.status

@@ -9,10 +9,10 @@ from typing import Any
 from urllib3.util.wait import wait_for_read
 
 from harvest.errors import PassingError, RefusedError
+from harvest.net.faults import CUT_HEADERS, LONG_HEADERS, MOST_HEADER_BYTES
 from harvest.net.messages import Headers, parse_headers
 from harvest.net.pace import Deadline
 
-MOST_HEADER_BYTES = 256 * 1024
 _BUFFER = 64 * 1024
 
 
@@ -24,7 +24,9 @@ class Wire(io.RawIOBase):
     def __init__(self, sock: socket.socket) -> None:
         sock.settimeout(0)
         self._sock = sock
-        self.sendall = sock.sendall  # a request always fits the send buffer
+
+    def sendall(self, data: bytes) -> None:
+        self._sock.sendall(data)  # a request fits the send buffer, so this does not wait
 
     def readable(self) -> bool:
         return True
@@ -79,9 +81,9 @@ class WireResponse(http.client.HTTPResponse):
         while (line := self.fp.readline(room)) not in (b"\r\n", b"\n"):
             room -= len(line)
             if not room:
-                raise RefusedError("ceiling", f"the headers are longer than {MOST_HEADER_BYTES // 1024} KiB")
+                raise RefusedError("ceiling", LONG_HEADERS)
             if not line.endswith(b"\n"):
-                raise PassingError("the connection closed before the end of the headers")
+                raise PassingError(CUT_HEADERS)
             lines.append(line)
         return lines
 

@@ -3,6 +3,7 @@
 from harvest import registry, urls
 from harvest.data.records import Verdict
 from harvest.parse.model import Kind
+from harvest.rules.acting import Acting
 from harvest.rules.filters import Filters
 from harvest.rules.reach import Depth, Reach
 from harvest.rules.rule import Candidate, Rule
@@ -19,7 +20,7 @@ class Rules:
     def __init__(self) -> None:
         depth = Depth()
         self.depth_matters = depth.limited
-        self._rules: list[Rule] = [Reach(), Filters(), depth, *registry.extensions(Rule)]
+        self._rules: list[Rule] = [Reach(), Filters(), depth, *registry.extensions(Rule), Acting()]
 
     def judge(self, candidate: Candidate) -> Verdict:
         if refusal := _refusal(candidate):

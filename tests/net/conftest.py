@@ -7,6 +7,7 @@ from harvest import registry
 from harvest.config.schema import Config
 from harvest.events import Events
 from harvest.net.connector import Connector
+from harvest.net.identity import Identity
 from harvest.net.messages import Request
 from harvest.net.semaphore import ConnectionSemaphore
 
@@ -22,6 +23,7 @@ def connect():
             parts.add(config)
             parts.add(Events())
             parts.add(ConnectionSemaphore(config.connections.total))
+            parts.add(Identity({}))
             return parts.add(Connector())
 
         yield make

@@ -1,0 +1,74 @@
+"""What a reply gives away about whether its visitor is signed in."""
+
+import re
+from enum import IntFlag
+from typing import TYPE_CHECKING
+
+from harvest import urls
+from harvest.net.messages import Response
+from harvest.rules.acting import SIGN_OUT
+
+if TYPE_CHECKING:
+    from harvest.net.login_form import Login
+
+_SIGN_IN = r"(?<![a-z])(?:(?:user)?(?:log|sign)[-_]?[io]n|sso|sessions?/new|oauth2?/authorize)(?![a-z])"
+_LOGIN_ADDRESS = re.compile(_SIGN_IN, re.IGNORECASE)
+_LINK = r"""(?:href|action)\s*=\s*["']?[^"'<>\s]{0,300}?"""
+_WAY_IN = re.compile(f"{_LINK}{_SIGN_IN}".encode(), re.IGNORECASE)
+_WAY_OUT = re.compile(f"{_LINK}(?:{SIGN_OUT})".encode(), re.IGNORECASE)
+_PASSWORD_FIELD = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
+
+
+class Sign(IntFlag):
+    """The values are stored."""
+
+    NONE = 0
+    CHALLENGE = 1  # a 401
+    SENT_TO_LOGIN = 2
+    LOGIN_FORM = 4
+    FORBIDDEN = 8  # a 403
+    LOGIN_LINK = 16  # as the public view of a page has
+
+
+SHUT_OUT = Sign.CHALLENGE | Sign.SENT_TO_LOGIN | Sign.LOGIN_FORM
+
+
+def offers_way_out(content: bytes) -> bool:
+    return bool(_WAY_OUT.search(content))
+
+
+class Signs:
+    def __init__(self, login: "Login | None", login_url: str) -> None:
+        self._login = login
+        self._login_url = login_url
+
+    def is_login_address(self, url: str) -> bool:
+        """The configured address counts with more parameters too, unless it is just the front page."""
+        if not url.startswith(urls.WEB_SCHEMES):
+            return False
+        if self._login_url and urls.target(self._login_url) != "/":
+            bare_script = self._login_url.endswith("index.php")
+            if url == self._login_url or (
+                not bare_script and url.startswith((self._login_url + "?", self._login_url + "&"))
+            ):
+                return True
+        return bool(_LOGIN_ADDRESS.search(urls.target(url)))
+
+    def of(self, response: Response, page: bytes) -> Sign:
+        """`page` is the body, if that is HTML."""
+        if response.status in (401, 403):
+            return Sign.CHALLENGE if response.status == 401 else Sign.FORBIDDEN
+        if location := response.location:
+            return Sign.SENT_TO_LOGIN if self.is_login_address(location) else Sign.NONE
+        if offers_way_out(page):
+            return Sign.NONE
+        if _PASSWORD_FIELD.search(page) and self._has_login_form(page):
+            return Sign.LOGIN_FORM
+        return Sign.LOGIN_LINK if _WAY_IN.search(page) else Sign.NONE
+
+    def _has_login_form(self, page: bytes) -> bool:
+        from harvest.net.login_form import login_forms
+
+        return (
+            self._login.is_shown_in(page) if self._login and self._login.has_form else bool(login_forms(page))
+        )

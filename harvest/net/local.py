@@ -1,0 +1,76 @@
+"""The transport for a `file:` start URL, confined to its folder."""
+
+import os
+import stat
+from pathlib import Path
+from urllib.request import url2pathname
+
+from harvest import urls
+from harvest.config.schema import Config
+from harvest.errors import FetchError, RefusedError
+from harvest.net import static
+from harvest.net.decoding import PIECE
+from harvest.net.messages import Reply, Request
+from harvest.net.pace import Deadline
+
+_INDEXES = ("index.html", "index.htm")
+
+
+class _File(Reply):
+    def __init__(self, path: Path, offset: int, deadline: Deadline) -> None:
+        self._deadline = deadline
+        self._file = path.open("rb")
+        self._file.seek(offset)
+
+    def read(self) -> bytes:
+        self._deadline.patience()
+        try:
+            return self._file.read(PIECE)
+        except OSError as error:
+            raise FetchError(f"cannot be read: {error.strerror}") from error
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class Local:
+    def __init__(self, config: Config) -> None:
+        starts = [_path(url) for url in config.url if url.startswith("file:///")]
+        self._roots = [Path(os.path.realpath(one if os.path.isdir(one) else one.parent)) for one in starts]
+        self._output = Path(os.path.realpath(Path(config.projects or "projects", config.name or "")))
+
+    def send(self, request: Request, deadline: Deadline) -> Reply:
+        if not request.url.startswith("file:///"):
+            raise RefusedError("scheme", "a file on another machine")
+        try:
+            # Links are resolved first, so that one inside the folder cannot lead out of it.
+            path = Path(os.path.realpath(_path(request.url)))
+            if not any(map(path.is_relative_to, self._roots)):
+                raise RefusedError("scheme", "a local file outside the start folder")
+            if path.is_relative_to(self._output):
+                raise RefusedError("scheme", "a part of this very project")
+            return _answer(request, path, deadline)
+        except PermissionError:
+            return Reply(403, [])
+        except (OSError, ValueError):
+            return Reply(404, [])
+
+    def close(self) -> None:
+        pass
+
+
+def _answer(request: Request, path: Path, deadline: Deadline) -> Reply:
+    facts, address = path.stat(), request.url.partition("?")[0]
+    if stat.S_ISREG(facts.st_mode):
+        return static.file(request, facts.st_size, facts.st_mtime, lambda at: _File(path, at, deadline))
+    if not stat.S_ISDIR(facts.st_mode):
+        raise RefusedError("scheme", "neither a file nor a folder")
+    if not address.endswith("/"):
+        return static.moved(address + "/")
+    if index := next((name for name in _INDEXES if (path / name).is_file()), None):
+        return static.moved(address + index)
+    return static.folder(address, (os.fsencode(one.name) + b"/" * one.is_dir() for one in path.iterdir()))
+
+
+def _path(url: str) -> Path:
+    return Path(url2pathname(urls.path(url)))

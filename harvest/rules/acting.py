@@ -1,0 +1,98 @@
+"""Keeps a signed-in crawl from following links that do something in the user's name."""
+
+import re
+from urllib.parse import unquote
+
+from harvest import registry, urls
+from harvest.config.schema import Config
+from harvest.data.records import Verdict
+from harvest.net.identity import Identity
+from harvest.parse.model import NEEDED, Kind
+from harvest.rules.filters import compile_pattern
+from harvest.rules.reach import ATTACHMENT_EXTENSIONS
+from harvest.rules.rule import Candidate, Rule
+
+SIGN_OUT = r"(?:log|sign)[-_ ]?(?:out|off)|abmelden|deconnexion|end[-_]?session"
+
+_SIGNS_OUT = re.compile(rf"(?<![a-z])(?:(?:do|user)?(?:{SIGN_OUT}))(?![a-z])")
+_VERB = re.compile(
+    r"(?:un|re|dis)?(?:subscribe|watch|follow|like|block|lock|flag|publish|approve|favou?rite|bookmark)"
+    r"|(?:up|down|un)?vote|(?:un)?delete|del|destroy|remove|purge|trash|erase|revert|rollback|restore|reset"
+    r"|(?:de)?activate|disable|enable|(?:un)?ban|cancel|revoke|toggle|mark(?:as|all)?(?:un)?(?:read)?"
+)
+# These are as likely to name a section as a deed, so they count only as the value of a parameter.
+_COMMAND = re.compile(r"edit|save|add|buy|move|rename|send|accept|reject|confirm|join|leave|clear|empty|hide")
+_COMMAND_KEY = re.compile(
+    r"\w*action|act|do|a|op|cmd|command|task|mode|func(?:tion)?|method|sa|controller|route"
+)
+_CSRF_KEY = re.compile(
+    r".*(?:csrf|xsrf|nonce).*|authenticity_token|_token|sectok|sesskey|sesc|form_?(?:key|hash|token)"
+    r"|security_?token|my_post_key|logout_?(?:hash|key)|atl_token|_*requestverificationtoken"
+)
+_SIGNED_KEY = ("token", "hash")  # on a picture or a download these grant access instead
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_FILES = ATTACHMENT_EXTENSIONS | {"css", "js", "mjs", "woff", "woff2", "ttf", "zip", "gz", "mp3", "mp4"}
+_DOCUMENTS = ("html", "htm", "md")
+_MOST_WORDS = 3  # a longer name is a title, such as how-to-delete-a-file
+
+
+def deed(url: str, is_asset: bool = False) -> str:
+    """The word in `url` which suggests that asking for it changes something; else an empty string."""
+    extension = urls.extension(url)
+    is_file = extension in _FILES
+    if not is_file:
+        segments = [unquote(segment) for segment in urls.path(url).split("/") if segment]
+        for segment in segments:
+            # A manual's sql-delete.html does nothing, but logout.html may.
+            if found := _signs_out(segment) or (extension not in _DOCUMENTS and _verb_in(segment)):
+                return found
+    for parameter in re.split("[&;]", urls.query(url)):
+        key, _, value = unquote(parameter).partition("=")
+        if found := _deed_of_parameter(key, value, is_file or is_asset):
+            return found
+    return ""
+
+
+def _deed_of_parameter(key: str, value: str, is_file: bool) -> str:
+    name = key.lower()
+    if _CSRF_KEY.fullmatch(name) or (name in _SIGNED_KEY and not is_file):
+        return key
+    if found := _signs_out(key) or _verb_in(key) or (name == "add-to-cart" and name):
+        return found
+    if _COMMAND_KEY.fullmatch(name):
+        return _signs_out(value) or _verb_in(value) or (value if _COMMAND.fullmatch(value.lower()) else "")
+    return value if re.fullmatch(SIGN_OUT, value.lower()) else ""
+
+
+def _words(text: str) -> list[str]:
+    words = [word.lower() for word in _WORD.findall(re.sub(r"\.\w{2,4}$", "", text))]
+    return words if len(words) <= _MOST_WORDS + words.count("as") else []
+
+
+def _signs_out(text: str) -> str:
+    found = _SIGNS_OUT.search(" ".join(_words(text)))
+    return found[0] if found else ""
+
+
+def _verb_in(text: str) -> str:
+    return next(filter(_VERB.fullmatch, _words(text)), "")
+
+
+class Acting(Rule):
+    """It comes last, so that a broad include cannot let a logout in; only `auth.follow` can."""
+
+    def __init__(self) -> None:
+        self._identity = registry.get(Identity)
+        self._followed = [compile_pattern(pattern) for pattern in registry.get(Config).auth.follow]
+
+    def judge(self, candidate: Candidate, so_far: Verdict) -> Verdict | None:
+        url = candidate.url
+        if not so_far.accepted or not self._identity.is_anyone or not url.startswith(urls.WEB_SCHEMES):
+            return None
+        if candidate.kind == Kind.START and not candidate.page:
+            return None
+        word = deed(url, bool(candidate.kind & NEEDED & ~Kind.FRAME & ~Kind.DATA))
+        if not word or not self._identity.is_signed_in(url) or any(p.search(url) for p in self._followed):
+            return None
+        remedy = f"auth: {{follow: [{urls.target(url)!r}]}}"
+        return Verdict("auth.follow", f"it looks as if it acts ({word[:40]}), and you are signed in", remedy)
