@@ -115,6 +115,14 @@ def test_a_mistyped_url_can_be_put_right_while_nothing_is_saved(mirror, site, ot
     assert mirror(site.url).status == 2
 
 
+def test_nothing_carries_over_to_another_site():
+    saved(write("a.yaml", f"url: {DOCS}\nname: docs\ndepth: 1"), "retries=0")
+    saved("https://example.com/", "threads=2", name="docs")
+    plan = plan_for("docs")
+    assert (plan.source, plan.config.depth, plan.config.retries, plan.config.threads) == (None, None, 3, 2)
+    assert saved("a.yaml").config.threads == 64
+
+
 def test_a_related_url_joins_the_starts():
     saved(DOCS, name="docs")
     assert plan_for(DOCS + "api/", name="docs").config.url == (DOCS, DOCS + "api/")

@@ -75,9 +75,10 @@ def plan_for_url(
     given = reader.read(nodes.from_data({"url": url}, Place("command line")))
     project = _locate(reader, given, layers, projects)
     values, source = SavedConfig(project).reread(reader)
-    if related(values.get("url", ()), given["url"]):
-        given["url"] = _joined(values["url"], given["url"][0])
-    return _plan(reader, project, values | given, layers, source)
+    if not related(values.get("url", ()), given["url"]):
+        return _plan(reader, project, given, layers, None)
+    starts = _joined(values["url"], given["url"][0])
+    return _plan(reader, project, values | {"url": starts}, layers, source)
 
 
 def plan_for_project(project: Project, settings: Settings = ()) -> Plan:
@@ -139,16 +140,17 @@ def _plan(
     saved = SavedConfig(project)
     current = _apply(reader, values, layers)
     config = reader.config(current | {"name": project.name, "projects": str(project.folder.parent)})
-    # A project that has saved nothing may change its site: its first URL was probably mistyped.
-    held = saved.values(Reader()).get("url") if project.bodies.exists() else None
-    if held and not related(held, config.url):
+    # A project that has saved nothing may begin again on another site: its URL was probably mistyped.
+    if saved.is_for_another_site(current) and project.bodies.exists():
+        held = saved.values(Reader())["url"]
         raise UsageError(
             f"the project {project.name} holds {secrets.split_credentials(held[0])[0]}, "
             f"so choose another --name for {config.url[0]}, or list both under `url`"
         )
     split = map(secrets.split_credentials, current["url"])
     credentials = {urls.origin(url): given for url, given in split if given}
-    return Plan(config, project.folder, credentials, current if saved.is_new else values, source)
+    creates = saved.is_new or saved.is_for_another_site(values)
+    return Plan(config, project.folder, credentials, current if creates else values, source)
 
 
 def _joined(starts: list[str], url: str) -> list[str]:

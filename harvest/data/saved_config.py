@@ -55,6 +55,11 @@ class SavedConfig:
         reader.raise_mistakes()
         return values
 
+    def is_for_another_site(self, values: Values) -> bool:
+        """Then nothing saved carries over to `values`, least of all a login."""
+        held = self.values(Reader()).get("url")
+        return bool(held and values.get("url") and not related(held, values["url"]))
+
     def reread(self, reader: Reader) -> tuple[Values, Source | None]:
         """The config, up to date with its source if that is still there and still about this project."""
         last = self._last or _LastRead()
@@ -70,15 +75,16 @@ class SavedConfig:
         """The config, with the changes that led its source to say `said`."""
         if self._last is None or not self._project.config.is_file():
             return said
-        return _carry_over(_read_back(self._last.said, Path()), said, self.values(Reader()))
+        merged = _carry_over(_read_back(self._last.said, Path()), said, self.values(Reader()))
+        return said if self.is_for_another_site(merged) else merged
 
     def write(self, values: Values, source: Source | None) -> None:
         folder = self._project.folder
         saved = typed({key: values[key] for key in values if key not in _LOCATION}, config_shape(), folder)
+        last = self._last if self._last and not self.is_for_another_site(values) else _LastRead()
         # A file that says the same already is left alone, with any comments that the user added.
         if self.values(Reader()) != _read_back(saved, folder):
             files.write_durably(self._project.config, (_HEADING + to_yaml(saved)).encode())
-        last = self._last or _LastRead()
         if source:
             last = _LastRead([str(source.path)], typed(source.values, config_shape()))
             with suppress(ValueError):  # on another drive
