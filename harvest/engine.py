@@ -25,6 +25,7 @@ from harvest.crawl.reader import Reader
 from harvest.crawl.recorder import Recorder
 from harvest.crawl.recovery import Recovery
 from harvest.crawl.redirects import Redirects
+from harvest.crawl.scan import CheckBeyondScope, Scan
 from harvest.crawl.session import Session
 from harvest.crawl.supervisor import Supervisor
 from harvest.crawl.walk import Walk
@@ -43,10 +44,12 @@ from harvest.net.identity import Identity
 from harvest.net.semaphore import ConnectionSemaphore
 from harvest.registry import Registry
 from harvest.rules.robots import Robots
+from harvest.rules.rule import Rule
 from harvest.rules.rules import Rules
 from harvest.rules.scope import Scope
 from harvest.rules.spelling import Spelling
 from harvest.rules.traps import Traps
+from harvest.views.pages import Views
 
 
 def run(
@@ -63,9 +66,12 @@ def run(
             _add_storage(parts, plan, events)
             _add_crawl(parts, plan, stop)
             parts.get(Session).begin()
+            views = None if options.dry_run else parts.add(Views(parts, stop))
             run = Conductor().conduct()
             if run.status == ExitStatus.COMPLETE and not options.dry_run:
                 apply_retention(parts.get(DataManager), plan.config.history)
+            if views:
+                views.conclude(run.statistics.elapsed)
             return run
     except (OSError, sqlite3.Error) as error:
         raise StoppedError(f"cannot write to {plan.folder}: {error}") from error
@@ -81,6 +87,7 @@ def relink(plan: Plan, events: Events | None = None) -> None:
         damaged = publisher.publish()
         publisher.write_index([entry for url in plan.config.url if (entry := data.catalog.find(url))])
         data.commit()
+        Views(parts, threading.Event()).conclude()
     if damaged:
         raise ProjectError(
             f"{len(damaged)} stored files are damaged, such as {damaged[0].url}; refresh to mend"
@@ -124,10 +131,12 @@ def _add_crawl(parts: Registry, plan: Plan, stop: threading.Event) -> None:
     parts.add(Identity(plan.url_credentials))
     parts.add(ConnectionSemaphore(config.connections.total))
     parts.add(ThreadPool(config.threads, data.project.name))
+    if config.scan:
+        parts.extend(Rule, CheckBeyondScope())
     for part in (Connector, Spelling, Scope, Rules, Robots, Traps, Progress, Frontier, Halt):
         parts.add(part())
     parts.add(Supervisor(stop))
     parts.add(Publisher(stop))
-    for step in (Walk, Reader, Downloader, Session, Recorder, Redirects, Landing, Worker, Crawler):
+    for step in (Walk, Reader, Scan, Downloader, Session, Recorder, Redirects, Landing, Worker, Crawler):
         parts.add(step())
     parts.extend(Phase, Recovery(data.last_run()))

@@ -40,6 +40,14 @@ class PageDescribed(Event, tag="page_described"):
     meta: dict[str, str]
 
 
+class TextFound(Event, tag="text_found"):
+    """A page that arrived holds the words of `--find`."""
+
+    url: str
+    matches: int
+    snippet: str
+
+
 class FileSaved(Event, tag="file_saved"):
     """A new or changed body is in the store."""
 

@@ -131,3 +131,9 @@ class Config(Section):
     )
     localize: Localize = Localize()
     history: History = History()
+    scan: Annotated[
+        bool, about("Check links, and write no site/. Links that leave the scope are checked, not followed.")
+    ] = False
+    search_index: Annotated[
+        Literal["first_use", "after_run"], about("When the search index is brought up to date.")
+    ] = "first_use"

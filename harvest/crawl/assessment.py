@@ -13,7 +13,7 @@ from harvest.rules.scope import Scope
 from harvest.rules.spelling import Spelling
 from harvest.rules.traps import TRAPPED
 
-_UNREMARKABLE = ("mention", "scheme", "unlinked")
+UNREMARKABLE = ("mention", "scheme", "unlinked", "scan")
 
 
 def assess(run: Run, walk: int) -> None:
@@ -47,7 +47,7 @@ def _totals(troubled: list[Entry]) -> Totals:
     verdicts = Counter(entry.verdict for entry in troubled if entry.outcome == Outcome.SKIPPED)
     skipped: Counter[str] = Counter()
     for verdict, count in verdicts.items():
-        if verdict and verdict.rule not in _UNREMARKABLE:
+        if verdict and verdict.rule not in UNREMARKABLE:
             skipped[verdict.rule] += count
     return Totals(
         pages=sum(count for media_type, count in types.items() if media.is_page(media_type)),

@@ -4,6 +4,7 @@ import sqlite3
 import time
 
 from harvest import registry
+from harvest.config.schema import Config
 from harvest.crawl.assessment import assess
 from harvest.crawl.crawler import Crawler
 from harvest.crawl.halt import INTERRUPTED, Halt
@@ -67,7 +68,7 @@ class Conductor:
             hold_stand_ins(self._data, run.number)
 
     def _publish(self, run: Run) -> None:
-        if self._options.dry_run:
+        if self._options.dry_run or registry.get(Config).scan:
             return
         self._events.emit(Working(True, "writing site/"))
         if damaged := self._publisher.publish():

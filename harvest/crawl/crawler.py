@@ -32,6 +32,7 @@ _PACE_KEYS = {
     "delay",
     "localize",
     "history",
+    "search_index",
 }
 
 

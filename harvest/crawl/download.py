@@ -11,6 +11,7 @@ from harvest.config.schema import Config
 from harvest.crawl import partial
 from harvest.crawl.partial import Partial
 from harvest.crawl.progress import Progress
+from harvest.crawl.scan import Scan
 from harvest.data.bodies import LARGE, describe
 from harvest.data.manager import DataManager
 from harvest.data.records import Body, Entry, first_header
@@ -44,6 +45,7 @@ class Downloader:
         self._connector = registry.get(Connector)
         self._data = registry.get(DataManager)
         self._progress = registry.get(Progress)
+        self._scan = registry.get(Scan)
         self._file_size = registry.get(Config).limits.file_size
         self._begun = {int(path.name) for path in partial.folder(self._data).glob("[0-9]*")}
 
@@ -65,6 +67,7 @@ class Downloader:
                 raise PassingError("the server sent a range that does not continue the file")
             if response.status >= 300 or response.status in _NO_CONTENT:
                 return Download(response, response.headers)
+            self._scan.check_body_needed(entry, response)
             return self._receive(entry, response)
 
     def _receive(self, entry: Entry, response: Response) -> Download:

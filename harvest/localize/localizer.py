@@ -5,7 +5,7 @@ import hashlib
 import html
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC
 from email.utils import parsedate_to_datetime
@@ -64,6 +64,22 @@ class Localizer:
         """Write one file now. Its links to files that are not there yet stay online until `write_all`."""
         self._roster.settle([entry])
         self._write_each([entry], self._addresses(self._name_if_there), lambda: False)
+
+    def altered(self) -> Iterator[Entry]:
+        """Those whose files are on record as current, but do not hold what was written."""
+        addresses = self._addresses(self._roster.name)
+        for entry in self._data.catalog:
+            owner = self._roster.borrows(entry) or entry
+            path = self._path(entry.name)
+            version = self._snapshot.copy(owner) if entry.written and os.path.isfile(path) else None
+            if version and version.body:
+                links = None if self._options.links == "none" else self._data.links(version)
+                found = addresses.of(links, entry.name) if links else []
+                with suppress(DamagedBodyError):  # then nobody can tell
+                    if entry.written == self._signature(version, links, found) and not _holds(
+                        path, version.body, self._edited(owner, version, version.body, links, found)
+                    ):
+                        yield entry
 
     def file_of(self, entry: Entry) -> str:
         """The file that a link to `entry` leads to, relative to the folder; empty if there is none."""

@@ -1,0 +1,15 @@
+"""A bound on the work that a view adds to the end of a run."""
+
+import math
+from time import thread_time
+
+
+class Allowance:
+    """Processor time, so that what a page holds does not depend on how busy the machine is."""
+
+    def __init__(self, seconds: float = math.inf) -> None:
+        self._end = thread_time() + seconds
+
+    @property
+    def spent(self) -> bool:
+        return thread_time() > self._end

@@ -1,0 +1,20 @@
+const $ = (id) => document.getElementById(id);
+
+// Strings among the children become text, never markup.
+function element(name, properties, ...children) {
+  const made = Object.assign(document.createElement(name), properties);
+  made.append(...children);
+  return made;
+}
+
+const counted = (number, one, many = `${one}s`) =>
+  `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
+
+// A page opened from disk may not fetch, but it may load a script.
+function loadScript(src) {
+  return new Promise((resolve, reject) => {
+    const script = element("script", { src, onload: resolve, onerror: reject });
+    document.head.append(script);
+    script.remove();
+  });
+}

@@ -1,0 +1,103 @@
+"""Writes a project's pages: on request, and around every run."""
+
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Self
+
+import filelock
+import msgspec
+
+from harvest.config.schema import Config
+from harvest.data.manager import DataManager
+from harvest.data.records import Run
+from harvest.errors import StoppedError
+from harvest.events import Events, FileSaved, Working
+from harvest.registry import Registry
+from harvest.views import gallery, library
+from harvest.views.allowance import Allowance
+from harvest.views.frame import REPORT
+from harvest.views.report import write_report
+from harvest.views.search.extractors import extractors_of
+from harvest.views.search.index import Index
+from harvest.views.search.page import write_search_page
+
+# After a run, the report and the gallery may each spend this share of its time on details.
+_SHARE, _LEAST_SECONDS, _MOST_SECONDS = 0.015, 0.02, 10
+_QUICKLY_INDEXED = 100_000  # bytes
+
+
+def write_pages(data: DataManager, seconds: float = math.inf) -> None:
+    """`seconds` bounds the details of each. One that leaves any out says so."""
+    run = data.last_run() or Run(1, data.project.private.stat().st_mtime)
+    card = library.card_of(data, run)
+    write_search_page(data.project)
+    gallery.write_gallery(data, Allowance(seconds))
+    write_report(data, run, card, Allowance(seconds))
+    library.write_card(data.project, card)
+    gallery.end_feed(data.project)
+
+
+class Views:
+    """A run's part in them. The mirror matters more than they do, so no fault here reaches the run."""
+
+    def __init__(self, parts: Registry, stop: threading.Event) -> None:
+        self._data, self._events = parts.get(DataManager), parts.get(Events)
+        self._always_index = parts.get(Config).search_index == "after_run"
+        self._stop = stop
+        self._feed: gallery.Feed | None = None
+        self._index = Index(self._data, extractors_of(parts), self._warn, self._check_stop)
+
+    def __enter__(self) -> Self:
+        project = self._data.project
+        with self._attempt("pages"):
+            if not (project.folder / REPORT).exists():
+                write_pages(self._data, _LEAST_SECONDS)
+            library.write_card(
+                project, msgspec.structs.replace(library.read_card(project), standing="running")
+            )
+            self._feed = gallery.Feed(self._data)
+            self._events.listen(FileSaved, self._feed.add)
+        with suppress(Exception):  # it is tried again at the end, and reported then
+            library.write_library(project.folder.parent)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._close_feed()
+
+    def conclude(self, elapsed: float = 0) -> None:
+        self._close_feed()
+        seconds = (
+            _LEAST_SECONDS
+            if self._stop.is_set()
+            else max(_LEAST_SECONDS, min(_MOST_SECONDS, _SHARE * elapsed))
+        )
+        with self._attempt("pages"):
+            write_pages(self._data, seconds)
+        with self._attempt("library page"):
+            library.write_library(self._data.project.folder.parent)
+        with self._attempt("search index"), suppress(filelock.Timeout, StoppedError):
+            self._index.update_if_quick(0 if self._stop.is_set() else _QUICKLY_INDEXED)
+            if self._always_index and not self._stop.is_set():
+                self._events.emit(Working(True, "indexing"))
+                self._index.update()
+
+    def _close_feed(self) -> None:
+        if self._feed:
+            self._events.forget(FileSaved, self._feed.add)
+            self._feed.close()
+
+    def _check_stop(self, done: int, total: int) -> None:
+        if self._stop.is_set():
+            raise StoppedError
+
+    def _warn(self, text: str) -> None:
+        self._events.log("warning", text)
+
+    @contextmanager
+    def _attempt(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._warn(f"could not write the {what}: {error}")

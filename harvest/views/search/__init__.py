@@ -1,0 +1,1 @@
+"""Full-text search: one index, read by the command and by the page."""
