@@ -12,7 +12,7 @@ class Format(NamedTuple):
 FORMATS = {
     "warc": Format("harvest.export.warc", (".warc.gz", ".warc")),
     "wacz": Format("harvest.export.wacz", (".wacz",)),
-    "zim": Format("harvest.export.zim", (".zim",)),
+    "zim": Format("harvest.export.zim.writer", (".zim",)),
     "zip": Format("harvest.export.zipped", (".zip",)),
-    "markdown": Format("harvest.export.markdown", ("-markdown",), is_folder=True),
+    "markdown": Format("harvest.export.markdown.writer", ("-markdown",), is_folder=True),
 }

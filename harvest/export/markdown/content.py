@@ -29,6 +29,7 @@ _NAMES = re.compile(
     re.IGNORECASE,
 )
 _PERMALINKS = ("¶", "#", "§", "🔗", "\uf0c1")
+_TOO_DEEP = "/*" * 500  # the converter, and later libxml2, would drop what lies much deeper
 # libxml2 leaves out what follows the end tags, and takes <wbr> for an element that holds the rest.
 _MISREAD = re.compile(r"</(?:body|html)\s*>|<wbr\s*/?>", re.IGNORECASE)
 
@@ -37,7 +38,7 @@ def parse_page(text: str) -> Element | None:
     """None where the page is empty, or nested too deeply to be read whole."""
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
     root = etree.fromstring(_MISREAD.sub("", text).encode(), parser)
-    return None if parser.error_log.filter_from_fatals() else root
+    return None if root is None or root.xpath(_TOO_DEEP) else root
 
 
 def main_content(root: Element) -> Element:

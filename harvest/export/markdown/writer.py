@@ -9,36 +9,21 @@ import shutil
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 from lxml import etree
 
 from harvest.data import files
-from harvest.export.content import Element, hollow, main_content, parse_page
+from harvest.export.markdown.content import Element, hollow, main_content, parse_page
+from harvest.export.markdown.conversion import escaped, to_markdown
 from harvest.export.source import Folder, Source
 from harvest.localize.addresses import quoted
 from harvest.parse import media
 from harvest.parse.text import decode, visible_text
 
-_OPTIONS = ConversionOptions(
-    escape_asterisks=True,
-    escape_underscores=True,
-    escape_misc=True,
-    bullets="-",
-    br_in_tables=True,
-    compact_tables=True,
-    extract_metadata=False,
-    preprocessing=PreprocessingOptions(enabled=False),
-)
 _FRAGMENT = re.compile(
     r"""href\s*=\s*(?:"[^"#]*#([^"]+)|'[^'#]*#([^']+)|[^\s"'#>]*#([^\s>]+))""", re.IGNORECASE
 )
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 _KEPT_SCHEMES = ("http:", "https:", "ftp:", "mailto:", "tel:", "data:image/")
-# Markdown has no word for an anchor. A number between these marks holds its place during the conversion.
-_OPEN, _CLOSE = "\ufdd0", "\ufdd1"
-_PLACE = re.compile(f"{_OPEN}(\\d+){_CLOSE}")
-_HOLDS_TEXT = ("p", "h1", "h2", "h3", "h4", "h5", "h6", "li", "dt", "dd", "td", "th", "caption")
-_VERBATIM = ("pre", "code", "tt", "kbd", "samp", "a")
 
 
 def write(source: Source, path: Path) -> None:
@@ -49,7 +34,7 @@ def write(source: Source, path: Path) -> None:
     for name in source.each("converting", book.pages):
         book.write_page(name)
     start = book.address(".", quoted(folder.start_page))
-    files.write(path / "index.md", f"[{_plain(source.title)}]({start})\n".encode())
+    files.write(path / "index.md", f"[{escaped(source.title)}]({start})\n".encode())
 
 
 class _Book:
@@ -69,7 +54,7 @@ class _Book:
         root = parse_page(self._text(name))
         if root is None:
             lines = visible_text((self._folder.site / name).read_bytes(), copy.media_type, "").splitlines()
-            body = "\n\n".join(map(_plain, lines))
+            body = "\n\n".join(map(escaped, lines))
         else:
             body = self._converted(root, posixpath.dirname(name))
         heading = f"---\ntitle: {_yaml(copy.title)}\nurl: {_yaml(copy.url)}\n---"
@@ -106,20 +91,7 @@ class _Book:
                 element.set(attribute, address)
             else:
                 element.tag = "span"
-        anchors = self._mark_anchors(main)
-        main.tag = "div"
-        markup = etree.tostring(main, method="html", encoding="unicode", with_tail=False)
-        text = convert(markup, _OPTIONS).content or ""
-        return _PLACE.sub(lambda place: anchors.get(place[1], ""), text)
-
-    def _mark_anchors(self, main: Element) -> dict[str, str]:
-        anchors: dict[str, str] = {}
-        for element in list(main.iter()):
-            for name in sorted({element.get("id", ""), element.get("name", "")} & self._fragments):
-                number = str(len(anchors))
-                anchors[number] = f'<a id="{html.escape(name).replace("|", "&#124;")}"></a>'
-                _put_mark(element, f"{_OPEN}{number}{_CLOSE}")
-        return anchors
+        return to_markdown(main, self._fragments)
 
     def _copy(self, name: str) -> None:
         if name not in self._copied:
@@ -150,25 +122,8 @@ def _frames_to_links(root: Element) -> None:
         etree.SubElement(frame, "a", href=address).text = label
 
 
-def _put_mark(element: Element, mark: str) -> None:
-    """At the start of the element's text, but outside anything that Markdown takes word for word."""
-    while element.tag not in (*_HOLDS_TEXT, *_VERBATIM) and len(element) and not (element.text or "").strip():
-        element = element[0]
-    element = [element, *element.iterancestors(*_VERBATIM)][-1]
-    if element.tag in _HOLDS_TEXT or element.getparent() is None:
-        element.text = mark + (element.text or "").lstrip()
-    else:
-        holder = etree.Element("span")
-        holder.text = mark
-        element.addprevious(holder)
-
-
 def _in_brackets(address: str) -> str:
     return quote(address, "%/:?#@!$&'+,;=~")
-
-
-def _plain(text: str) -> str:
-    return (convert(f"<p>{html.escape(text)}</p>", _OPTIONS).content or "").strip()
 
 
 def _yaml(text: str) -> str:

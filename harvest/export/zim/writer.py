@@ -1,4 +1,4 @@
-"""ZIM, for Kiwix: the browsable folder with a full-text index."""
+"""The browsable folder with a full-text index."""
 
 import os
 import re
@@ -11,6 +11,8 @@ from pathlib import Path
 from harvest import __version__, urls
 from harvest.errors import HarvestError, UsageError
 from harvest.export.source import Described, Folder, Source, names_in
+from harvest.export.zim.markup import self_contained
+from harvest.export.zim.titles import add_title_list
 from harvest.parse import media
 from harvest.parse.text import decode, visible_text
 
@@ -19,8 +21,6 @@ try:
 except ImportError as error:
     raise UsageError("the zim format needs an extra: pip install 'harvest-mirror[zim]'") from error
 
-# A ZIM may not depend on the network, so what is left online is no longer loaded.
-_ONLINE_SOURCE = re.compile(rb"""(<[a-z][^<>]*?\s)(src\s*=\s*["']?\s*(?:https?|ftp)://)""", re.IGNORECASE)
 _DECLARED_LANGUAGE = re.compile(r"""<html\s[^>]*?\blang\s*=\s*["']?([a-z]{2,3})\b""", re.IGNORECASE)
 # Pages name a language by ISO 639-1, and ZIM by ISO 639-3.
 _CODES = (
@@ -30,7 +30,7 @@ _CODES = (
     "tr:tur uk:ukr ur:urd vi:vie zh:zho"
 )
 _LANGUAGES = {pair[:2]: pair[3:] for pair in _CODES.split()}
-_LONGEST_TITLE, _LONGEST_DESCRIPTION = 30, 80
+_LONGEST_TITLE, _LONGEST_DESCRIPTION, _LONGEST_PAGE_TITLE = 30, 80, 200
 
 
 def write(source: Source, path: Path) -> None:
@@ -49,6 +49,7 @@ def write(source: Source, path: Path) -> None:
             source.begin("indexing")
     except RuntimeError as error:
         raise HarvestError(f"libzim could not write {path.name}: {error}") from error
+    add_title_list(path)
 
 
 class _File(Item):  # type: ignore[misc]
@@ -64,7 +65,7 @@ class _File(Item):  # type: ignore[misc]
         return self._name
 
     def get_title(self) -> str:
-        return self._copy.title or self._name
+        return _shortened(self._copy.title, _LONGEST_PAGE_TITLE) or self._name
 
     def get_mimetype(self) -> str:
         return self._copy.media_type
@@ -76,7 +77,7 @@ class _File(Item):  # type: ignore[misc]
         if media.is_text(self._copy.media_type) and not self._path.stat().st_size:
             return StringProvider("\n")  # an empty entry counts as damage
         if self._is_page:
-            return StringProvider(_ONLINE_SOURCE.sub(rb"\1data-online-\2", self._path.read_bytes()))
+            return StringProvider(self_contained(self._path.read_bytes()))
         return FileProvider(self._path)
 
     def _index_data(self) -> IndexData | None:
@@ -144,4 +145,5 @@ def _metadata(source: Source, language: str) -> dict[str, str]:
 
 
 def _shortened(text: str, most: int) -> str:
+    text = " ".join(text.replace("\0", "").split())
     return text if len(text) <= most else f"{text[: most - 1].rstrip()}…"

@@ -1,0 +1,1 @@
+"""Markdown: a file for each page."""

@@ -1,0 +1,1 @@
+"""ZIM, the format of Kiwix."""
