@@ -5,19 +5,22 @@ import shutil
 import sqlite3
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from harvest import plugins, registry
+from harvest.crawl.backlog import Backlog
 from harvest.crawl.conductor import Conductor
 from harvest.crawl.crawler import Crawler, Phase
+from harvest.crawl.dates import Dates
 from harvest.crawl.download import Downloader
 from harvest.crawl.frontier import Frontier
 from harvest.crawl.halt import Halt
 from harvest.crawl.landing import Landing
 from harvest.crawl.logs import Logs
 from harvest.crawl.options import RunOptions
+from harvest.crawl.order import Order
 from harvest.crawl.pool import ThreadPool
 from harvest.crawl.progress import Progress
 from harvest.crawl.publisher import Publisher
@@ -27,6 +30,8 @@ from harvest.crawl.recovery import Recovery
 from harvest.crawl.redirects import Redirects
 from harvest.crawl.scan import CheckBeyondScope, Scan
 from harvest.crawl.session import Session
+from harvest.crawl.sieve import Sieve
+from harvest.crawl.sitemaps import Sitemaps
 from harvest.crawl.supervisor import Supervisor
 from harvest.crawl.walk import Walk
 from harvest.crawl.worker import Worker
@@ -47,6 +52,7 @@ from harvest.rules.robots import Robots
 from harvest.rules.rule import Rule
 from harvest.rules.rules import Rules
 from harvest.rules.scope import Scope
+from harvest.rules.skip_lists import SkipLists
 from harvest.rules.spelling import Spelling
 from harvest.rules.traps import Traps
 from harvest.views.pages import Views
@@ -57,6 +63,7 @@ def run(
     options: RunOptions | None = None,
     events: Events | None = None,
     stop: threading.Event | None = None,
+    extensions: Iterable[Callable[[Registry], None]] = (),
 ) -> Run:
     """Run, resume or refresh, as the project's state calls for. Raises only if it cannot begin."""
     options, events, stop = options or RunOptions(), events or Events(), stop or threading.Event()
@@ -64,6 +71,8 @@ def run(
         with _workplace(plan, options) as plan, registry.fresh() as parts:
             parts.add(options)
             _add_storage(parts, plan, events)
+            for extend in extensions:
+                extend(parts)
             _add_crawl(parts, plan, stop)
             parts.get(Session).begin()
             views = None if options.dry_run else parts.add(Views(parts, stop))
@@ -133,10 +142,15 @@ def _add_crawl(parts: Registry, plan: Plan, stop: threading.Event) -> None:
     parts.add(ThreadPool(config.threads, data.project.name))
     if config.scan:
         parts.extend(Rule, CheckBeyondScope())
-    for part in (Connector, Spelling, Scope, Rules, Robots, Traps, Progress, Frontier, Halt):
+    for part in (Connector, Spelling, Scope, Rules, SkipLists, Sieve, Robots, Traps):
         parts.add(part())
+    for control in (Order, Progress, Frontier, Halt):
+        parts.add(control())
     parts.add(Supervisor(stop))
     parts.add(Publisher(stop))
-    for step in (Walk, Reader, Scan, Downloader, Session, Recorder, Redirects, Landing, Worker, Crawler):
+    parts.add(Walk())
+    for step in (Dates, Reader, Scan, Downloader, Session, Recorder, Redirects, Landing, Worker, Crawler):
         parts.add(step())
     parts.extend(Phase, Recovery(data.last_run()))
+    parts.extend(Phase, Sitemaps())
+    parts.extend(Phase, Backlog())

@@ -3,9 +3,10 @@
 from enum import IntEnum
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from harvest.config.access import Auth, HeaderText, Tls
+from harvest.config.hosts import read_alias, read_host
 from harvest.config.values import (
     Count,
     Duration,
@@ -18,8 +19,10 @@ from harvest.config.values import (
     Section,
     Size,
     StartUrl,
+    Url,
     about,
 )
+from harvest.config.words import compile_words
 
 
 class FetchLevel(IntEnum):
@@ -40,6 +43,56 @@ class Filter(Section):
             raise ValueError("each filter has either include or exclude; start a new one with '- '")
 
 
+class Hosts(Section):
+    """A host covers its subdomains, and every port unless it names one."""
+
+    include: Annotated[tuple[str, ...], about("Hosts that count as part of the site, whole.")] = ()
+    exclude: Annotated[tuple[str, ...], about("Hosts to take nothing from.")] = ()
+    subdomains: Annotated[bool, about("Count the start host's subdomains as part of the site.")] = False
+    aliases: Annotated[
+        dict[str, str], about("Other names of a host, each with the host to ask in its place.")
+    ] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for host in (*self.include, *self.exclude):
+            read_host(host)
+        for alias, host in self.aliases.items():
+            read_alias(alias, host)
+
+
+class Types(Section):
+    """A type is an extension (`pdf`), a family (`image`) or a media type (`audio/mpeg`)."""
+
+    include: Annotated[tuple[str, ...], about("Keep only these types. Pages are still read for links.")] = ()
+    exclude: Annotated[tuple[str, ...], about("Leave out these types.")] = ()
+
+
+class Sizes(Section):
+    types: Annotated[tuple[str, ...], about("The types that these bounds are for; else all.")] = ()
+    min: Annotated[Size, about("Leave out smaller files.")] = 0
+    max: Annotated[Size | None, about("Leave out larger files.")] = None
+
+    def __post_init__(self) -> None:
+        if self.max is not None and self.max < self.min:
+            raise ValueError("min is larger than max")
+
+
+class Keywords(Section):
+    include: Annotated[tuple[str, ...], about("Follow only links whose URL has one of these.")] = ()
+    exclude: Annotated[tuple[str, ...], about("Leave out any URL that has one of these.")] = ()
+
+
+class Priorities(Section):
+    types: Annotated[tuple[str, ...], about("Types to fetch first, in this order.")] = ()
+    hosts: Annotated[
+        tuple[str, ...], about("Hosts to serve first when threads are short, in this order.")
+    ] = ()
+
+    def __post_init__(self) -> None:
+        for host in self.hosts:
+            read_host(host)
+
+
 class Connections(Section):
     total: Annotated[Positive, about("Requests in flight, over all hosts.")] = 64
     per_host: Annotated[
@@ -54,6 +107,10 @@ class Limits(Section):
     file_size: Annotated[Size | None, about("Skip any file larger than this.")] = None
     time: Annotated[Duration | None, about("Stop after this long.")] = None
     rate: Annotated[Rate | None, about("Download no faster than this.")] = None
+    links_per_page: Annotated[Positive | None, about("Follow only the first so many links of a page.")] = None
+    queue: Annotated[
+        Positive | None, about("While this many URLs are queued, leave further links to a resume.")
+    ] = None
     free_space: Annotated[Size, about("Stop when the disk has less than this left.")] = 100_000_000
 
 
@@ -93,6 +150,28 @@ class Config(Section):
     depth: Annotated[Count | None, about("The most link hops from a start page.")] = None
     external_depth: Annotated[Count | None, about("The most link hops on other hosts.")] = None
     filters: Annotated[tuple[Filter, ...], about("Includes and excludes; the last match wins.")] = ()
+    hosts: Hosts = Hosts()
+    types: Types = Types()
+    sizes: Annotated[tuple[Sizes, ...], about("Bounds on size; the last for a type wins.")] = ()
+    keywords: Keywords = Keywords()
+    words: Annotated[
+        str | None, about('Keep only pages whose text passes this: words and "phrases", with and, or, not.')
+    ] = None
+    sitemaps: Annotated[tuple[Url, ...], about("Sitemaps whose pages are further starts.")] = ()
+    feeds: Annotated[tuple[Url, ...], about("RSS or Atom feeds whose items are further starts.")] = ()
+    find_sitemaps: Annotated[
+        bool, about("Also use the sitemaps in robots.txt and the feeds of pages, unless `depth` is set.")
+    ] = True
+    skip_ads: Annotated[
+        bool, about("Keep the crawl and saved pages from calling ad and analytics hosts.")
+    ] = True
+    ad_hosts: Annotated[tuple[str, ...], about("Further hosts to treat as ad hosts.")] = ()
+    skip_lists: Annotated[
+        tuple[Literal["dokuwiki", "mediawiki", "phpbb", "wordpress"], ...],
+        about("Where this software is recognised, leave its edit, reply, print and sort views."),
+    ] = ("dokuwiki", "mediawiki", "phpbb", "wordpress")
+    link_attributes: Annotated[tuple[str, ...], about("Further attributes whose value is a link.")] = ()
+    follow_redirects: Annotated[bool, about("Follow redirects. Those of a start URL always are.")] = True
     external_images: Annotated[bool, about("Fetch images that pages take from other hosts.")] = True
     external_stylesheets: Annotated[bool, about("Fetch styles that pages take from other hosts.")] = True
     robots: Annotated[
@@ -106,6 +185,9 @@ class Config(Section):
     keep_params: Annotated[
         tuple[str, ...], about("Query parameters to keep although they look like trackers or session ids.")
     ] = ()
+    ignore_params: Annotated[
+        tuple[str, ...], about("Query parameters to drop from links; `*` stands for any text.")
+    ] = ()
     private_addresses: Annotated[
         bool, about("Let a crawl that starts on a public address reach private ones.")
     ] = False
@@ -115,6 +197,11 @@ class Config(Section):
     timeout: Annotated[Duration, Meta(gt=0), about("How long a server may stall.")] = 30
     retries: Annotated[Count, about("Further attempts after a passing fault.")] = 3
     delay: Annotated[Duration, about("The least time between two requests to one host.")] = 0
+    order: Annotated[
+        Literal["breadth_first", "leaves_first"],
+        about("Nearest pages first, or files and then the deepest pages first."),
+    ] = "breadth_first"
+    priorities: Priorities = Priorities()
     limits: Limits = Limits()
     contact: Annotated[str | None, about("An email address or URL to put in the User-Agent.")] = None
     user_agent: Annotated[HeaderText | None, about("Replaces the whole User-Agent.")] = None
@@ -137,3 +224,9 @@ class Config(Section):
     search_index: Annotated[
         Literal["first_use", "after_run"], about("When the search index is brought up to date.")
     ] = "first_use"
+
+    def __post_init__(self) -> None:
+        for host in self.ad_hosts:
+            read_host(host)
+        if self.words:
+            compile_words(self.words)

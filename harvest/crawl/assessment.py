@@ -4,10 +4,12 @@ from collections import Counter
 
 from harvest import registry
 from harvest.crawl.landing import Landing
+from harvest.crawl.walk import TOO_MANY_LINKS
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Outcome, Run, Totals
 from harvest.errors import ExitStatus
 from harvest.parse import media
+from harvest.rules import skip_lists
 from harvest.rules.robots import ASSET_FORBIDDEN
 from harvest.rules.scope import Scope
 from harvest.rules.spelling import Spelling
@@ -66,6 +68,12 @@ def _remarks(troubled: list[Entry]) -> list[str]:
     remarks = []
     if trapped := [entry for entry in troubled if entry.verdict == TRAPPED]:
         remarks.append(f"Left what looks like a trap, at {trapped[0].url}. `{TRAPPED.remedy}` follows it.")
+    if cut := [entry for entry in troubled if entry.verdict == TOO_MANY_LINKS]:
+        remarks.append(f"`limits.links_per_page` left {_some(cut)}. Raise it and resume to take them.")
+    if views := [entry for entry in troubled if entry.verdict and entry.verdict.rule == skip_lists.RULE]:
+        remarks.append(
+            f"Left views that repeat or act on a page: {_some(views)}. `skip_lists: []` takes them."
+        )
     if dropped := registry.get(Spelling).dropped:
         names = ", ".join(sorted(dropped)[:8])
         remarks.append(f"Dropped trackers or session ids from links: {names}. `keep_params` keeps them.")

@@ -30,6 +30,8 @@ _PACE_KEYS = {
     "timeout",
     "retries",
     "delay",
+    "order",
+    "priorities",
     "localize",
     "history",
     "search_index",
@@ -38,6 +40,9 @@ _PACE_KEYS = {
 
 class Phase:
     """Work that waits until the queue is empty, and may fill it again."""
+
+    def begin(self) -> None:
+        """A new walk has its scope, and is about to follow the links of the start pages."""
 
     def advance(self) -> bool:
         """Return whether there is, or may be, more to do."""
@@ -86,9 +91,9 @@ class Crawler:
         self.finish()
 
     def finish(self) -> None:
-        self._drain()
+        self.drain()
         while self._offer_unlinked() or any(phase.advance() for phase in registry.extensions(Phase)):
-            self._drain()
+            self.drain()
         self._halt.check()
 
     def fetch_again(self, damaged: list[Entry]) -> None:
@@ -126,8 +131,10 @@ class Crawler:
                     self._data.catalog.touch(entry)
             for start in self._landing.starts.values():
                 self._walk.offer(start, Kind.START, None)
-        self._drain()
+        self.drain()
         self._landing.set_scope()
+        for phase in registry.extensions(Phase):
+            phase.begin()
         with self._data.lock:
             self._walk.landed = True
             # After a failed start the scope is not known for sure, so a resume begins there again.
@@ -149,7 +156,7 @@ class Crawler:
                 ):
                     self._walk.queue(entry)
 
-    def _drain(self) -> None:
+    def drain(self) -> None:
         """Empty the queue, with one more pass over what failed for a passing reason."""
         self._frontier.drain()
         while self._worker.for_last_pass and not self._halt.reason:
@@ -166,7 +173,8 @@ class Crawler:
         with self._data.lock:
             for entry in [entry for entry in catalog if entry.walk != number]:
                 page = None if entry.parent == NOWHERE else catalog[entry.parent]
-                kinds = entry.accepted & ~Kind.START | (Kind.LINK if entry.accepted & Kind.START else 0)
+                kinds = entry.accepted & ~(Kind.START | Kind.SITEMAP)
+                kinds |= Kind.LINK if entry.accepted & Kind.START else 0
                 if entry.media_type and kinds:
                     for kind in Kind:
                         if kinds & kind:
@@ -180,5 +188,5 @@ class Crawler:
 
 def _signature(config: Config) -> int:
     settings = {key: value for key, value in msgspec.structs.asdict(config).items() if key not in _PACE_KEYS}
-    settings["limits"] = config.limits.file_size
+    settings["limits"] = config.limits.file_size, config.limits.links_per_page, config.limits.queue
     return zlib.crc32(msgspec.json.encode(settings))

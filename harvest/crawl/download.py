@@ -12,6 +12,7 @@ from harvest.crawl import partial
 from harvest.crawl.partial import Partial
 from harvest.crawl.progress import Progress
 from harvest.crawl.scan import Scan
+from harvest.crawl.sieve import Sieve
 from harvest.data.bodies import LARGE, describe
 from harvest.data.manager import DataManager
 from harvest.data.records import Body, Entry, first_header
@@ -46,6 +47,7 @@ class Downloader:
         self._data = registry.get(DataManager)
         self._progress = registry.get(Progress)
         self._scan = registry.get(Scan)
+        self._sieve = registry.get(Sieve)
         self._file_size = registry.get(Config).limits.file_size
         self._begun = {int(path.name) for path in partial.folder(self._data).glob("[0-9]*")}
 
@@ -75,7 +77,7 @@ class Downloader:
         if length.isdecimal() and len(length) < 20 and not response.encoded:
             self._check_size(int(length))
         received, size = [], 0
-        pieces = self._counted(response, 0)
+        pieces = self._sieve.screen(entry, response, self._counted(response, 0))
         for piece in pieces:
             received.append(piece)
             size += len(piece)

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from harvest import registry, urls
+from harvest.config.hosts import host_list
 from harvest.config.schema import Config
 from harvest.crawl.host import Host
 from harvest.crawl.throttle import Throttle
@@ -36,6 +37,7 @@ class Lease:
 class Frontier:
     def __init__(self) -> None:
         self._config = registry.get(Config)
+        self._favoured = host_list(self._config.priorities.hosts)
         self._lock = threading.Lock()
         self._work = threading.Condition(self._lock)
         self._drained = threading.Condition(self._lock)
@@ -124,6 +126,7 @@ class Frontier:
         throttle = Throttle(fixed, min(connections.total, self._config.threads))
         is_start = origin in map(urls.origin, self._config.url)
         host = self._hosts[origin] = Host(throttle, self._config.delay, self._config.retries, is_start)
+        host.rank = self._favoured.position(origin + "/") - len(self._favoured.entries)
         return host
 
     def _take(self) -> Lease | None:
@@ -143,7 +146,7 @@ class Frontier:
     def _next_host(self) -> Host | None:
         while self._ready:
             # The least busy goes first, or a slow host would come to hold every thread.
-            host = min(itertools.islice(self._ready, _HOSTS_COMPARED), key=lambda host: host.in_flight)
+            host = min(itertools.islice(self._ready, _HOSTS_COMPARED), key=_turn)
             self._ready.remove(host)
             if host.not_before > time.monotonic() and not host.given_up:
                 self._set_alarm(host.not_before, host, None)
@@ -157,7 +160,7 @@ class Frontier:
     def _list(self, host: Host) -> None:
         if host.queue and not host.listed and host.has_room():
             host.listed = True
-            self._ready.append(host)
+            self._ready.insert(0 if host.rank else len(self._ready), host)
             self._work.notify()
 
     def _free_slot(self, lease: Lease) -> None:
@@ -178,3 +181,7 @@ class Frontier:
             else:
                 heapq.heappush(host.queue, item)
             self._list(host)
+
+
+def _turn(host: Host) -> tuple[int, int]:
+    return host.rank, host.in_flight

@@ -23,6 +23,7 @@ class Host:
     retries: int
     is_start: bool
     queue: list[int] = field(default_factory=list)  # a heap
+    rank: int = 0  # below 0 for those in `priorities.hosts`
     in_flight: int = 0
     most: float = math.inf  # in flight, whatever the throttle says
     listed: bool = False  # among the frontier's ready or sleeping hosts

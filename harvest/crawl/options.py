@@ -6,6 +6,7 @@ from msgspec import Struct
 class RunOptions(Struct, frozen=True):
     force: bool = False  # ignore validators
     accept: bool = False  # take replies that look like stand-ins, and a start page that has moved away
+    quick: bool = False  # trust the dates in sitemaps and feeds
     dry_run: bool = False
     refresh: bool = False  # begin a new run even if the last was cut short
     resume_only: bool = False  # after a finished run, fetch only what failed or is newly allowed

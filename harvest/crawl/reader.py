@@ -6,6 +6,7 @@ import msgspec
 
 from harvest import __version__, registry
 from harvest.config.schema import Config
+from harvest.crawl.finders import LinkFinder, add_found
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Links, Version
 from harvest.parse import media
@@ -19,21 +20,39 @@ class Reader:
         self._config = registry.get(Config)
         self._data = registry.get(DataManager)
         self._spelling = registry.get(Spelling)
-        self._reading = zlib.crc32(msgspec.msgpack.encode((__version__, self._spelling.settings)))
+        self._finders = registry.extensions(LinkFinder)
+        self._finders_types = {media_type for finder in self._finders for media_type in finder.media_types}
+        finders = [(type(finder).__qualname__, finder.media_types) for finder in self._finders]
+        settings = (__version__, self._spelling.settings, self._config.link_attributes, finders)
+        self._reading = zlib.crc32(msgspec.msgpack.encode(settings))
 
     def parse(self, entry: Entry, version: Version, content: bytes | None) -> Document | None:
-        if content is None or not media.holds_links(version.media_type):
+        if content is None or not self._reads(version):
             return None
-        refresh = version.header("refresh")
-        return parse(
-            content, Source(entry.url, version.media_type, version.charset, refresh, self._config.parser)
+        config, refresh = self._config, version.header("refresh")
+        source = Source(
+            entry.url, version.media_type, version.charset, refresh, config.parser, config.link_attributes
         )
+        document = (
+            parse(content, source) if media.holds_links(source.media_type) else Document([], [], [], b"")
+        )
+        for finder in self._finders:
+            if source.media_type in finder.media_types:
+                add_found(document, finder, source, content)
+        return document
 
     def store(self, version: Version, document: Document) -> Links:
         """Call it under the data manager's lock."""
+        links = self.links(document)
+        self._data.put_links(version, links)
+        return links
+
+    def links(self, document: Document) -> Links:
+        """Call it under the data manager's lock."""
         find, add, canonical = self._data.catalog.find, self._data.catalog.add, self._spelling.canonical
-        ids = [(("=" not in url and find(url)) or add(canonical(url))).id for url in document.urls]
-        links = Links(
+        respelled = "/" if self._spelling.aliases else "="  # a URL without this is canonical as it is
+        ids = [((respelled not in url and find(url)) or add(canonical(url))).id for url in document.urls]
+        return Links(
             ids,
             document.kinds,
             document.written,
@@ -41,13 +60,12 @@ class Reader:
             document.nofollow,
             document.asks_password,
             self._reading,
+            generator=document.meta.get("generator", ""),
         )
-        self._data.put_links(version, links)
-        return links
 
     def stored(self, entry: Entry, version: Version) -> Links | None:
         """The links of an earlier download; read again only if the settings that shape them changed."""
-        if not media.holds_links(version.media_type):
+        if not self._reads(version):
             return None
         links = self._data.links(version)
         if links and links.reading == self._reading:
@@ -57,3 +75,6 @@ class Reader:
         assert document
         with self._data.lock:
             return self.store(version, document)
+
+    def _reads(self, version: Version) -> bool:
+        return media.holds_links(version.media_type) or version.media_type in self._finders_types

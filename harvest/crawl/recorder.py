@@ -7,6 +7,7 @@ from harvest.crawl.download import Download
 from harvest.crawl.halt import Halt
 from harvest.crawl.progress import Progress
 from harvest.crawl.reader import Reader
+from harvest.crawl.sieve import Sieve
 from harvest.crawl.walk import Walk
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Outcome, Verdict, Version
@@ -28,6 +29,7 @@ class Recorder:
         self._halt = registry.get(Halt)
         self._progress = registry.get(Progress)
         self._reader = registry.get(Reader)
+        self._sieve = registry.get(Sieve)
         self._spelling = registry.get(Spelling)
         self._walk = registry.get(Walk)
 
@@ -43,6 +45,9 @@ class Recorder:
             if document:
                 challenges.check_page(document.title, download.content)
                 version.title, version.fingerprint = document.title, document.fingerprint
+                if objection := self._sieve.objection_to_page(entry, version, download.content):
+                    self._pass_through(entry, version, document, *objection)
+                    return
             self._data.bodies.add(download.body, download.content)
         with self._data.lock:
             self._halt.check()
@@ -71,7 +76,9 @@ class Recorder:
         assert response.location
         with self._data.lock:
             version = self._version(response.status, download)
-            target = self._data.catalog.add(self._spelling.canonical(response.location))
+            url = self._spelling.canonical(response.location)
+            # A server may insist on the very parameter or name that is folded away.
+            target = self._data.catalog.add(response.location if url == entry.url else url)
             entry.redirect = version.redirect = target.id, response.location_fragment
             if not versions or versions[-1].held or versions[-1].redirect != version.redirect:
                 self._append(entry, versions, version)
@@ -98,6 +105,15 @@ class Recorder:
             if outcome not in (Outcome.SKIPPED, Outcome.FAILED):
                 entry.checked = self._walk.run
             self._data.catalog.touch(entry)
+
+    def _pass_through(
+        self, entry: Entry, version: Version, page: Document, verdict: Verdict, left: int
+    ) -> None:
+        """Follow the links of a page that is not kept, but for the kinds in `left`."""
+        unneeded = Verdict(verdict.rule, "needed only by a page that is not kept", verdict.remedy)
+        with self._data.lock:
+            self.conclude(entry, Outcome.SKIPPED, verdict)
+            self._walk.follow(entry, version, self._reader.links(page), (left, unneeded))
 
     def _version(self, status: int, download: Download) -> Version:
         return Version(

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from harvest import registry, urls
 from harvest.config.schema import Config
 from harvest.crawl.frontier import Frontier
+from harvest.crawl.order import Order
 from harvest.crawl.progress import Progress
 from harvest.data.manager import DataManager
 from harvest.data.records import NOWHERE, Entry, Links, Outcome, Verdict, Version
@@ -19,7 +20,10 @@ from harvest.rules.reach import ATTACHMENT_EXTENSIONS
 from harvest.rules.rule import Candidate
 from harvest.rules.rules import Rules
 from harvest.rules.scope import Scope
+from harvest.rules.skip_lists import SkipLists
 from harvest.rules.traps import TRAPPED, Traps
+
+Left = tuple[int, Verdict]
 
 _EVERY_KIND = ~NOT_FETCHED
 _READ_AS_PAGE = Kind.START | Kind.LINK | Kind.REFRESH | Kind.FEED
@@ -27,8 +31,10 @@ _SHOWN_AS_PAGE = _READ_AS_PAGE | Kind.FRAME | Kind.ASSET
 _ONE_HOP = Kind.LINK | Kind.FEED
 _CANNOT_LEAD_ON = Kind.IMAGE | Kind.ATTACHMENT
 _ANSWERED = (Outcome.SAVED, Outcome.REDIRECTED, Outcome.GONE, Outcome.HELD)
-_AFTER_ALL_ELSE = 1 << 20
 
+QUEUE_FULL = Verdict("limits.queue", "the queue was full", "limits: {queue: null}")
+TOO_MANY_LINKS = Verdict("limits.links_per_page", "too far down its page", "limits: {links_per_page: null}")
+_BEHIND_A_REDIRECT = Verdict("follow_redirects", "only a redirect leads there", "follow_redirects: true")
 _MENTIONED = Verdict("mention", "a form's target, or an address that is only mentioned")
 _NOFOLLOW = Verdict("robots", "the page that links to it says nofollow", "robots: false")
 _EMBEDDED = Verdict("fetch_level", "linked only from something that a page embeds")
@@ -44,7 +50,11 @@ class Walk:
         self._rules = registry.get(Rules)
         self._scope = registry.get(Scope)
         self._traps = registry.get(Traps)
-        self._obeys_nofollow = registry.get(Config).robots != "false"
+        self._priority = registry.get(Order).priority
+        self._skip_lists = registry.get(SkipLists)
+        config = registry.get(Config)
+        self._limits, self._follows_redirects = config.limits, config.follow_redirects
+        self._obeys_nofollow = config.robots != "false"
         self._in_hand: dict[int, bool] = {}  # with a worker; true if queued again meanwhile
         self.run = 0
         self.number = 0
@@ -57,8 +67,9 @@ class Walk:
     def is_answered(self, entry: Entry) -> bool:
         return entry.checked == self.run and entry.outcome in _ANSWERED
 
-    def offer(self, entry: Entry, kind: int, page: Entry | None, redirected: bool = False) -> Verdict:
-        depth, external_depth = self._distance(entry, kind, page, redirected)
+    def offer(self, entry: Entry, kind: int, page: Entry | None, direct: bool = False) -> Verdict:
+        """With `direct`, as behind a redirect or in a sitemap, the way from `page` counts as no hop."""
+        depth, external_depth = self._distance(entry, kind, page, direct)
         verdict = self._rules.judge(
             Candidate(entry.url, kind, page.url if page else "", depth, external_depth)
         )
@@ -67,6 +78,10 @@ class Walk:
             entry.offered |= kind
             return verdict
         self._enter(entry, page)
+        if self._limits.queue and kind == Kind.LINK and page and self._finds_no_room(entry):
+            entry.parent, entry.outcome, entry.verdict = page.id, Outcome.SKIPPED, QUEUE_FULL
+            self._catalog.touch(entry)
+            return QUEUE_FULL
         nearer = self._rules.depth_matters and (depth < entry.depth or external_depth < entry.external_depth)
         if entry.accepted & kind and not nearer:
             return verdict
@@ -84,6 +99,8 @@ class Walk:
     def decline(self, entry: Entry, page: Entry | None, verdict: Verdict) -> None:
         """Say why a URL is left, unless another link has brought it in or given a firmer reason."""
         self._enter(entry, page)
+        if self._limits.queue and entry.verdict == QUEUE_FULL:
+            return
         if not entry.accepted and not entry.offered and not self.is_answered(entry):
             entry.outcome, entry.verdict = Outcome.SKIPPED, verdict
             self._catalog.touch(entry)
@@ -118,14 +135,23 @@ class Walk:
 
     def follow_redirect(self, entry: Entry) -> None:
         assert entry.redirect
+        target = self._catalog[entry.redirect[0]]
         for kind in _bits(entry.accepted):
-            self.offer(self._catalog[entry.redirect[0]], kind, entry, redirected=True)
+            if self._follows_redirects or kind == Kind.START:
+                self.offer(target, kind, entry, direct=True)
+            else:
+                self.decline(target, entry, _BEHIND_A_REDIRECT)
 
-    def follow(self, page: Entry, version: Version, links: Links | None) -> None:
+    def follow(self, page: Entry, version: Version, links: Links | None, left: Left | None = None) -> None:
+        """`left` names kinds of link to leave, and why."""
         if not self.landed:
             return
         news = self._news(page, links) if links else []
         followed, left_because = self._followed_kinds(page, version, links)
+        if left and left[0]:
+            followed, left_because = followed & ~left[0], left[1]
+        if links and news:
+            news = self._without_views(page, links, self._within_cap(page, links, news))
         onward = followed & ~_CANNOT_LEAD_ON
         leads_on = any(kind & onward and not entry.offered for entry, kind in news)
         for released in self._traps.observe(page, version, leads_on):
@@ -134,7 +160,8 @@ class Walk:
             followed, left_because = followed & ~(_READ_AS_PAGE | Kind.FRAME | Kind.STYLE), TRAPPED
         for entry, kind in news:
             if not kind & followed:
-                self.decline(entry, page, _MENTIONED if kind & NOT_FETCHED else left_because)
+                verdict = _MENTIONED if kind & NOT_FETCHED else left_because
+                self.decline(entry, page, self._rules.as_ad(entry.url) or verdict)
                 continue
             if self.among_unlinked and entry.verdict == TRAPPED:
                 continue  # the far end of a trap is unlinked, and would let it grow with each refresh
@@ -166,6 +193,42 @@ class Walk:
             self._enter(entry, page)
         return news
 
+    def _within_cap(
+        self, page: Entry, links: Links, news: list[tuple[Entry, int]]
+    ) -> list[tuple[Entry, int]]:
+        cap = self._limits.links_per_page
+        if cap is None:
+            return news
+        pairs = zip(links.ids, links.kinds, strict=True)
+        beyond = set(list(dict.fromkeys(id for id, kind in pairs if kind == Kind.LINK))[cap:])
+        for entry in self._catalog.many(list(beyond)):
+            self.decline(entry, page, TOO_MANY_LINKS)
+        return [(entry, kind) for entry, kind in news if kind != Kind.LINK or entry.id not in beyond]
+
+    def _without_views(
+        self, page: Entry, links: Links, news: list[tuple[Entry, int]]
+    ) -> list[tuple[Entry, int]]:
+        """They are declined and not judged, so that a link on any other page still counts."""
+        lists = self._skip_lists.recognise(page, links)
+        if not lists:
+            return news
+        kept = []
+        for entry, kind in news:
+            view = self._skip_lists.objection(lists, entry.url, kind, page)
+            if view and not self._rules.singles_out(entry.url):
+                self.decline(entry, page, view)
+            else:
+                kept.append((entry, kind))
+        return kept
+
+    def _finds_no_room(self, entry: Entry) -> bool:
+        """The cap holds back only what was never fetched, so a refresh still gets round the whole mirror."""
+        return (
+            not entry.accepted
+            and not entry.checked
+            and self._frontier.unfinished >= (self._limits.queue or 0)
+        )
+
     def _followed_kinds(self, page: Entry, version: Version, links: Links | None) -> tuple[int, Verdict]:
         if media.is_page(version.media_type) and not page.accepted & _SHOWN_AS_PAGE:
             return 0, _EMBEDDED  # an error page in place of an image
@@ -191,16 +254,12 @@ class Walk:
             entry.parent = page.id if page else NOWHERE
             self._catalog.touch(entry)
 
-    def _distance(self, entry: Entry, kind: int, page: Entry | None, redirected: bool) -> tuple[int, int]:
+    def _distance(self, entry: Entry, kind: int, page: Entry | None, direct: bool) -> tuple[int, int]:
         if page is None or kind == Kind.START:
             return 0, 0
-        hops = int(bool(kind & _ONE_HOP) and not redirected)
+        hops = int(bool(kind & _ONE_HOP) and not direct)
         abroad = not self._scope.on_site(entry.url)
         return page.depth + hops, max(1, page.external_depth + hops) if abroad else 0
-
-    def _priority(self, entry: Entry) -> int:
-        # Pages that hang or fail must not stand in front of those that would answer.
-        return _AFTER_ALL_ELSE if entry.outcome == Outcome.FAILED else 0
 
 
 def _bits(kinds: int) -> Iterable[int]:

@@ -8,6 +8,7 @@ from collections import Counter
 
 from harvest import registry, urls
 from harvest.config.schema import Config
+from harvest.crawl.dates import Dates
 from harvest.crawl.download import ContinuableError, Download
 from harvest.crawl.frontier import Frontier, Lease
 from harvest.crawl.halt import Halt
@@ -42,6 +43,7 @@ class Worker:
         self._retries = registry.get(Config).retries
         self._force = registry.get(RunOptions).force
         self._data = registry.get(DataManager)
+        self._dates = registry.get(Dates)
         self._session = registry.get(Session)
         self._events = registry.get(Events)
         self._frontier = registry.get(Frontier)
@@ -93,7 +95,7 @@ class Worker:
         self._halt.check()
         reading_robots = self._robots.must_read(entry)
         try:
-            if self._walk.is_answered(entry):
+            if self._walk.is_answered(entry) or self._dates.spares(entry):
                 pass
             elif lease.host.given_up:
                 self._give_up(entry, lease.host.given_up)

@@ -107,6 +107,7 @@ class Links(Struct, array_like=True):
     nofollow: bool = False
     asks_password: bool = False
     reading: int = 0  # a signature of the settings under which the body was read
+    generator: str = ""  # the software that a page says made it
 
 
 class Totals(Struct):

@@ -34,6 +34,7 @@ class Filters(Rule):
     """
 
     def __init__(self) -> None:
+        self._starts = registry.get(Config).url
         self._last_first = []
         for item in reversed(registry.get(Config).filters):
             pattern = item.include or item.exclude or ""
@@ -51,3 +52,10 @@ class Filters(Rule):
                 out_of_reach = not so_far.accepted and so_far.rule == "fetch_level"
                 return None if out_of_reach and not names_a_host else verdict
         return None
+
+    def singles_out(self, url: str) -> bool:
+        """Whether an include overrides the built-in lists. One that fits a start URL is about scope."""
+        for pattern, verdict, _ in self._last_first:
+            if pattern.search(url):
+                return verdict.accepted and not any(map(pattern.search, self._starts))
+        return False

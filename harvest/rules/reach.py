@@ -10,6 +10,7 @@ from harvest.rules.scope import Scope
 _START = Verdict("start", "a start page", accepted=True)
 _NEEDED = Verdict("needed", "a saved page needs it", accepted=True)
 _ATTACHED = Verdict("needed", "a picture or document that a saved page links to", accepted=True)
+_SITEMAP = Verdict("sitemaps", "a sitemap or feed", accepted=True)
 _WITHIN = Verdict("fetch_level", "within the fetch level", accepted=True)
 _OUTSIDE_FOLDER = Verdict("fetch_level", "outside the start folder", "fetch_level: site")
 _OTHER_HOST = Verdict("fetch_level", "on another host", "fetch_level: neighbours")
@@ -34,6 +35,8 @@ class Reach(Rule):
     def judge(self, candidate: Candidate, so_far: Verdict) -> Verdict:
         if candidate.kind == Kind.START:
             return _START
+        if candidate.kind == Kind.SITEMAP:
+            return self._sitemap(candidate)
         if candidate.kind & (NEEDED | Kind.ATTACHMENT):
             return self._needed(candidate)
         if self._config.fetch_level >= FetchLevel.NEIGHBOURS:
@@ -46,6 +49,12 @@ class Reach(Rule):
         if self._scope.is_twin(candidate.url) and urls.origin(candidate.url) == urls.origin(candidate.page):
             return _TWIN
         return _WITHIN
+
+    def _sitemap(self, candidate: Candidate) -> Verdict:
+        url, page = candidate.url, candidate.page
+        if not page or self._scope.on_site(url) or urls.origin(url) == urls.origin(page):
+            return _SITEMAP
+        return Verdict("fetch_level", "a sitemap on another host", f"sitemaps: [{url}]")
 
     def _needed(self, candidate: Candidate) -> Verdict:
         if not self._scope.on_site(candidate.url):
@@ -66,7 +75,7 @@ class Depth(Rule):
         self.limited = self._depth is not None or self._external_depth is not None
 
     def judge(self, candidate: Candidate, so_far: Verdict) -> Verdict | None:
-        if not so_far.accepted or candidate.kind & (NEEDED | Kind.ATTACHMENT | Kind.START):
+        if not so_far.accepted or candidate.kind & (NEEDED | Kind.ATTACHMENT | Kind.START | Kind.SITEMAP):
             return None
         for key, hops, most in (
             ("depth", candidate.depth, self._depth),

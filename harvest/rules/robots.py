@@ -50,6 +50,10 @@ class Robots:
 
     def sitemaps(self, origin: str) -> list[str]:
         rules = self._by_origin.get(origin)
+        if origin not in self._by_origin and self._mode != "false":  # a resume with nothing else left to do
+            from protego import Protego
+
+            rules = Protego.parse((self._data.note(f"robots/{origin}", _Stored) or _Stored()).text)
         return list(rules.sitemaps) if rules else []
 
     def objection(self, entry: Entry) -> Verdict | None:

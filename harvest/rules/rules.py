@@ -1,15 +1,20 @@
 """The rules module: puts a URL before each rule in turn, and keeps the last opinion."""
 
 from harvest import registry, urls
+from harvest.config.schema import Config
+from harvest.data.ads import ad_hosts
 from harvest.data.records import Verdict
+from harvest.errors import HarvestError, StoppedError
 from harvest.parse.model import Kind
 from harvest.rules.acting import Acting
+from harvest.rules.choices import choices
 from harvest.rules.filters import Filters
 from harvest.rules.reach import Depth, Reach
 from harvest.rules.rule import Candidate, Rule
 
 MAX_URL_LENGTH = 16_000
 
+_AD = Verdict("ads", "a known ad or analytics host", "skip_ads: false")
 _UNDECIDED = Verdict("", "")
 _OTHER_SCHEME = Verdict("scheme", "not an address that harvest can fetch")
 _LOCAL_FILE = Verdict("scheme", "a page from the network may not lead to a local file")
@@ -20,7 +25,11 @@ class Rules:
     def __init__(self) -> None:
         depth = Depth()
         self.depth_matters = depth.limited
-        self._rules: list[Rule] = [Reach(), Filters(), depth, *registry.extensions(Rule), Acting()]
+        config, filters = registry.get(Config), Filters()
+        self.singles_out = filters.singles_out
+        self._ad_hosts = ad_hosts(config)
+        self._rules: list[Rule] = [Reach(), filters, *choices(config), depth]
+        self._extensions = [*registry.extensions(Rule), Acting()]
 
     def judge(self, candidate: Candidate) -> Verdict:
         if refusal := _refusal(candidate):
@@ -28,7 +37,28 @@ class Rules:
         verdict = _UNDECIDED
         for rule in self._rules:
             verdict = rule.judge(candidate, verdict) or verdict
+        if candidate.kind != Kind.START:
+            verdict = self.as_ad(candidate.url) or verdict
+        for rule in self._extensions:
+            verdict = _opinion(rule, candidate, verdict) or verdict
         return verdict
+
+    def as_ad(self, url: str) -> Verdict | None:
+        """It goes before any other reason, since it is what keeps a saved page from calling the host."""
+        return _AD if self._ad_hosts.has(url) and not self.singles_out(url) else None
+
+
+def _opinion(rule: Rule, candidate: Candidate, so_far: Verdict) -> Verdict | None:
+    try:
+        verdict = rule.judge(candidate, so_far)
+        if not isinstance(verdict, Verdict | None):
+            raise TypeError(f"expected a Verdict or None, not {verdict!r}")
+    except HarvestError:
+        raise
+    except Exception as error:
+        name = type(rule).__qualname__
+        raise StoppedError(f"The rule {name} raised {error!r} at {candidate.url}.") from error
+    return verdict
 
 
 def _refusal(candidate: Candidate) -> Verdict | None:

@@ -1,27 +1,41 @@
 """What counts as the site: the start folders, and where they turned out to lead."""
 
 from harvest import registry, urls
-from harvest.config.schema import Config
+from harvest.config.hosts import HostList, read_host
+from harvest.config.schema import Config, FetchLevel
 from harvest.data.manager import DataManager
 
 
 class Scope:
     def __init__(self) -> None:
         self._data = registry.get(DataManager)
-        self._starts = registry.get(Config).url
+        self._config = registry.get(Config)
+        self._starts = self._config.url
         self._landings = self._data.note("landings", dict[str, list[str]]) or {}
         self._derive()
 
     def on_site(self, url: str) -> bool:
         """`www.` and `https` aside, since sites redirect between those."""
-        return _site(url) in self._sites
+        return _site(url) in self._sites or self._adopted.has(url)
 
     def is_twin(self, url: str) -> bool:
         """On the site, but under a spelling at which no start URL began or landed."""
-        return self.on_site(url) and urls.origin(url) not in self._origins
+        return _site(url) in self._sites and urls.origin(url) not in self._origins
 
     def in_folder(self, url: str) -> bool:
+        if _site(url) not in self._sites:
+            return self._adopted.has(url)
         return (_site(url) + urls.target(url)).startswith(self._folders)
+
+    def covers(self, url: str) -> bool:
+        """On the site, and in a start folder if the fetch level asks for that."""
+        return self.in_folder(url) if self._config.fetch_level == FetchLevel.FOLDER else self.on_site(url)
+
+    def at_home(self, url: str, page: str) -> str:
+        """`url` under the origin of `page` if it names that one's twin, as sitemaps often do."""
+        if self.is_twin(url) and _site(url) == _site(page):
+            return urls.origin(page) + urls.target(url)
+        return url
 
     def has_landed(self, start: str) -> bool:
         return start in self._landings
@@ -45,6 +59,8 @@ class Scope:
         self._folders = tuple(folders)
         self._origins = {urls.origin(url) for url in everywhere}
         self._sites = {_site(url) for url in everywhere}
+        hosts = self._config.hosts
+        self._adopted = HostList([*map(read_host, hosts.include), *(self._sites if hosts.subdomains else ())])
 
 
 def _site(url: str) -> str:

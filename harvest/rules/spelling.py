@@ -1,8 +1,10 @@
 """Folds the spellings of one resource into one URL."""
 
 import re
+from urllib.parse import unquote
 
-from harvest import registry
+from harvest import registry, urls
+from harvest.config.hosts import read_alias
 from harvest.config.schema import Config
 
 _TRACKER = re.compile(
@@ -22,10 +24,16 @@ class Spelling:
     def __init__(self) -> None:
         config = registry.get(Config)
         self._kept = {name.lower() for name in config.keep_params}
-        self.settings = (config.keep_params,)  # links stored under other settings are read again
+        names = "|".join(re.escape(name).replace(r"\*", ".*") for name in config.ignore_params)
+        self._ignored = re.compile(names, re.IGNORECASE) if names else None
+        self.aliases = dict(read_alias(alias, host) for alias, host in config.hosts.aliases.items())
+        # Links that were stored under other settings are read again.
+        self.settings = (config.keep_params, config.ignore_params, self.aliases)
         self.dropped: set[str] = set()  # for the summary
 
     def canonical(self, url: str) -> str:
+        if self.aliases and url.startswith(urls.WEB_SCHEMES):
+            url = self._unaliased(url)
         if "=" not in url:
             return url
         address, _, query = url.partition("?")
@@ -38,8 +46,17 @@ class Spelling:
             return url
         return f"{address}?{'&'.join(kept)}" if kept else address
 
+    def _unaliased(self, url: str) -> str:
+        host = self.aliases.get(urls.authority(url))
+        if host is None:
+            return url
+        origin = host if "://" in host else f"{url.partition(':')[0]}://{host}"
+        return urls.resolve(url, origin + urls.target(url)) or url
+
     def _is_noise(self, parameter: str) -> bool:
         name = parameter.partition("=")[0]
+        if self._ignored and self._ignored.fullmatch(unquote(name)):
+            return name.lower() not in self._kept
         return bool(_TRACKER.fullmatch(name) or _SESSION_ID.fullmatch(parameter)) and self._drop(name)
 
     def _drop(self, name: str) -> bool:

@@ -83,6 +83,8 @@ class Traps:
         rut.seen.add(version.body.md5)
         if not version.body.packed or version.media_type == "image/svg+xml":
             return True
+        if not version.serial:
+            return False  # a page that is read for its links, but not stored
         text = visible_text(self._data.bodies.read(version.body), version.media_type, version.charset)
         figures = set(_FIGURE.findall(text)) - rut.seen
         rut.seen |= figures

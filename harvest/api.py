@@ -1,0 +1,140 @@
+"""harvest from Python. The package itself exports these names."""
+
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from pathlib import Path
+from typing import Self, TypeVar
+
+from harvest import engine
+from harvest.crawl.finders import LinkFinder
+from harvest.crawl.options import RunOptions
+from harvest.data.plan import plan_for
+from harvest.data.records import Run, Verdict
+from harvest.errors import BusyError, ExitStatus, HarvestError, UsageError
+from harvest.events import (
+    Event,
+    Events,
+    FetchFailed,
+    FileSaved,
+    Heard,
+    LinkFound,
+    LogLine,
+    PageDescribed,
+    PageReceived,
+    Statistics,
+    Working,
+)
+from harvest.parse.model import Kind
+from harvest.registry import Registry
+from harvest.rules.rule import Candidate, Rule
+
+__all__ = [
+    "Candidate",
+    "Event",
+    "ExitStatus",
+    "FetchFailed",
+    "FileSaved",
+    "HarvestError",
+    "Kind",
+    "LinkFinder",
+    "LinkFound",
+    "LogLine",
+    "Mirror",
+    "PageDescribed",
+    "PageReceived",
+    "Registry",
+    "Rule",
+    "Run",
+    "RunOptions",
+    "Statistics",
+    "UsageError",
+    "Verdict",
+    "Working",
+]
+
+Extension = TypeVar("Extension")
+
+_SECONDS_BETWEEN_LOOKS = 0.1  # lets Windows deliver Ctrl-C
+
+
+class Mirror:
+    """One project. Each has its own threads and registry, so several can run side by side."""
+
+    def __init__(
+        self,
+        target: str | os.PathLike[str],
+        *,
+        projects: str | os.PathLike[str] | None = None,
+        name: str | None = None,
+        **settings: object,
+    ) -> None:
+        """`target` is a config file, a project or a URL, and `settings` are config keys, as for `--set`.
+
+        Raises UsageError if any of it is wrong. Nothing is written or fetched yet.
+        """
+        home = None if projects is None else Path(projects)
+        self._plan = plan_for(os.fspath(target), home, name, settings)
+        self._events = Events()
+        self._extensions: list[Callable[[Registry], None]] = []
+        self._starting = threading.Lock()
+        self._stop = threading.Event()
+        self._outcome: Future[Run] | None = None
+
+    @property
+    def folder(self) -> Path:
+        return self._plan.folder
+
+    @property
+    def working(self) -> bool:
+        return self._outcome is not None and not self._outcome.done()
+
+    def on(self, event: type[Heard], listener: Callable[[Heard], object]) -> Self:
+        """Call `listener` for each event of this class, on the thread where it happens."""
+        self._events.listen(event, listener)
+        return self
+
+    def extend(self, kind: type[Extension], extension: Extension) -> Self:
+        """Add a Rule or a LinkFinder, as a plugin would, for this project alone."""
+        self._extensions.append(lambda parts: parts.extend(kind, extension))
+        return self
+
+    def run(self, options: RunOptions | None = None) -> Run:
+        """Run, resume or refresh, and wait for the end. Ctrl-C stops the run cleanly, and is passed on."""
+        self.start(options)
+        try:
+            return self.wait()
+        except KeyboardInterrupt:
+            self.stop()
+            self.wait()
+            raise
+
+    def start(self, options: RunOptions | None = None) -> Self:
+        """The same in the background."""
+        with self._starting:
+            if self.working:
+                raise BusyError(f"{self.folder.name} is running already")
+            self._stop.clear()
+            self._outcome = Future()
+            threading.Thread(target=self._work, args=(options, self._outcome), name="harvest").start()
+        return self
+
+    def stop(self) -> None:
+        """Ask the run to end soon, in a state that can be resumed. A listener may call this."""
+        self._stop.set()
+
+    def wait(self, timeout: float | None = None) -> Run:
+        """How the run ended. Raises TimeoutError, or the HarvestError that kept it from beginning."""
+        outcome = self._outcome
+        if outcome is None:
+            raise UsageError(f"{self.folder.name} has not been started")
+        while timeout is None and not outcome.done():
+            wait([outcome], _SECONDS_BETWEEN_LOOKS)
+        return outcome.result(timeout)
+
+    def _work(self, options: RunOptions | None, outcome: Future[Run]) -> None:
+        try:
+            outcome.set_result(engine.run(self._plan, options, self._events, self._stop, self._extensions))
+        except BaseException as error:
+            outcome.set_exception(error)

@@ -1,0 +1,34 @@
+"""Which of a host's queued URLs goes first."""
+
+from harvest import registry
+from harvest.config.schema import Config
+from harvest.data.records import Entry, Outcome
+from harvest.parse import media
+from harvest.parse.model import NEEDED, Kind
+from harvest.rules.types import TypeList, suggested_type
+
+_DEEPEST = (1 << 20) - 1
+_TYPE_OF_KIND = {Kind.IMAGE: "image/", Kind.STYLE: media.CSS, Kind.SCRIPT: media.SCRIPT}
+
+
+class Order:
+    def __init__(self) -> None:
+        config = registry.get(Config)
+        self._leaves_first = config.order == "leaves_first"
+        self._types = TypeList(config.priorities.types)
+        self._after_all_else = (len(self._types) + 1) * (_DEEPEST + 1)
+
+    def priority(self, entry: Entry) -> int:
+        """Lower goes first, and equal ones in the order of discovery, which is breadth first."""
+        if entry.outcome == Outcome.FAILED:
+            return self._after_all_else  # what hangs must not stand in front of what would answer
+        priority = self._types.position(entry.url, _likely_type(entry)) * (_DEEPEST + 1) if self._types else 0
+        if self._leaves_first and media.is_page(_likely_type(entry)):
+            priority += max(1, _DEEPEST - entry.depth)
+        return priority
+
+
+def _likely_type(entry: Entry) -> str:
+    by_use = next((media_type for kind, media_type in _TYPE_OF_KIND.items() if entry.accepted & kind), "")
+    unknown = media.BINARY if entry.accepted & NEEDED & ~Kind.FRAME else media.HTML
+    return entry.media_type or suggested_type(entry.url) or by_use or unknown

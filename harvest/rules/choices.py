@@ -1,0 +1,76 @@
+"""The rules that need only a URL: its host, its keywords, and the type that its name suggests."""
+
+import re
+from urllib.parse import unquote
+
+from harvest import registry
+from harvest.config.hosts import host_list
+from harvest.config.schema import Config
+from harvest.data.records import Verdict
+from harvest.parse.model import NEEDED, Kind
+from harvest.rules.rule import Candidate, Rule
+from harvest.rules.types import TypeFilter
+
+_EXCLUDED_HOST = Verdict("hosts", "on an excluded host", "hosts: {exclude: []}")
+_NO_KEYWORD = Verdict("keywords", "the URL has none of the keywords", "keywords: {include: []}")
+_SEPARATORS = re.compile(r"[\s+_-]+")
+
+
+def choices(config: Config) -> list[Rule]:
+    """Those that the config uses."""
+    used: dict[type[Rule], object] = {
+        ExcludedHosts: config.hosts.exclude,
+        Keywords: config.keywords.include or config.keywords.exclude,
+        Extensions: config.types.include or config.types.exclude,
+    }
+    return [rule() for rule, setting in used.items() if setting]
+
+
+class _Narrowing(Rule):
+    """Only takes away, and never a start page."""
+
+    def judge(self, candidate: Candidate, so_far: Verdict) -> Verdict | None:
+        if so_far.accepted and candidate.kind != Kind.START:
+            return self.objection(candidate)
+        return None
+
+    def objection(self, candidate: Candidate) -> Verdict | None:
+        raise NotImplementedError
+
+
+class ExcludedHosts(_Narrowing):
+    def __init__(self) -> None:
+        self._excluded = host_list(registry.get(Config).hosts.exclude)
+
+    def objection(self, candidate: Candidate) -> Verdict | None:
+        return _EXCLUDED_HOST if self._excluded.has(candidate.url) else None
+
+
+class Keywords(_Narrowing):
+    def __init__(self) -> None:
+        keywords = registry.get(Config).keywords
+        self._wanted = [_plain(word) for word in keywords.include]
+        self._unwanted = {
+            _plain(word): Verdict("keywords", f"the URL has the keyword {word}", "keywords: {exclude: []}")
+            for word in keywords.exclude
+        }
+
+    def objection(self, candidate: Candidate) -> Verdict | None:
+        if candidate.kind == Kind.SITEMAP:
+            return None
+        url = _plain(candidate.url)
+        if self._wanted and not candidate.kind & NEEDED and not any(word in url for word in self._wanted):
+            return _NO_KEYWORD
+        return next((verdict for word, verdict in self._unwanted.items() if word in url), None)
+
+
+class Extensions(_Narrowing):
+    def __init__(self) -> None:
+        self._types = TypeFilter(registry.get(Config).types)
+
+    def objection(self, candidate: Candidate) -> Verdict | None:
+        return None if candidate.kind == Kind.SITEMAP else self._types.objection_to_name(candidate.url)
+
+
+def _plain(text: str) -> str:
+    return _SEPARATORS.sub(" ", unquote(text).casefold())

@@ -1,0 +1,92 @@
+"""Leaves the views that wiki, forum and blog software offers of each page: edit, quote, print, sort.
+
+A list applies to the links on a page that is recognised as that software's. Nothing is carried
+from page to page, so the order of threads decides nothing, and a wiki's list is never applied to
+the hand-written pages beside it.
+"""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct, field
+
+from harvest import registry, urls
+from harvest.config.schema import Config
+from harvest.data.manager import DataManager
+from harvest.data.records import Entry, Links, Verdict
+from harvest.parse.model import Kind
+
+RULE = "skip_lists"
+
+_KINDS = {"link": Kind.LINK | Kind.FEED, "feed": Kind.FEED, "beacon": Kind.IMAGE}
+
+
+class _View(Struct, forbid_unknown_fields=True):
+    what: str
+    pattern: str
+    exception: str = field(default="", name="except")
+    kind: Literal["link", "feed", "beacon"] = "link"
+    from_start: bool = False
+
+    def fits(self, target: str, kind: int, page: Entry) -> bool:
+        return bool(
+            kind & _KINDS[self.kind]
+            and re.search(self.pattern, target)
+            and not (self.exception and re.search(self.exception, target))
+            and not (self.from_start and page.accepted & Kind.START)
+        )
+
+
+class _Software(Struct, forbid_unknown_fields=True):
+    name: str
+    generator: str
+    marks: str
+    views: list[_View]
+
+
+class SkipLists:
+    """Call it under the data manager's lock."""
+
+    def __init__(self) -> None:
+        self._catalog = registry.get(DataManager).catalog
+        data = Path(__file__).with_suffix(".toml").read_bytes()
+        known = msgspec.toml.decode(data, type=dict[str, _Software])
+        self._lists: dict[str, _Software] = {key: known[key] for key in registry.get(Config).skip_lists}
+        self._any_mark = re.compile("|".join(software.marks for software in self._lists.values()))
+        self._marks: set[int] = set()  # the ids of URLs that give some software away
+        self._examined = 0
+
+    def recognise(self, page: Entry, links: Links) -> list[str]:
+        """The lists for a page's links. Each URL is examined once, so a plain site pays next to nothing."""
+        if not self._lists:
+            return []
+        unseen = range(self._examined, len(self._catalog))
+        self._marks.update(id for id in unseen if self._any_mark.search(self._catalog[id].url))
+        self._examined = unseen.stop
+        if not self._marks and not links.generator:
+            return []
+        home = urls.origin(page.url) + "/"
+        found = (self._catalog[id].url for id in self._marks.intersection(links.ids))
+        own = "\n".join(url for url in found if url.startswith(home))
+        return [
+            key
+            for key, software in self._lists.items()
+            if re.search(software.generator, links.generator) or re.search(software.marks, own)
+        ]
+
+    def objection(self, lists: list[str], url: str, kind: int, page: Entry) -> Verdict | None:
+        if not url.startswith(urls.origin(page.url) + "/"):
+            return None
+        target = urls.target(url)
+        for key in lists:
+            for view in self._lists[key].views:
+                if view.fits(target, kind, page):
+                    return self._verdict(key, view)
+        return None
+
+    def _verdict(self, key: str, view: _View) -> Verdict:
+        others = ", ".join(other for other in self._lists if other != key)
+        rule = "ads" if view.kind == "beacon" else RULE
+        return Verdict(rule, f"{self._lists[key].name}'s {view.what}", f"skip_lists: [{others}]")
