@@ -14,6 +14,7 @@ from harvest.data.plan import plan_for
 from harvest.data.records import Run, Verdict
 from harvest.errors import BusyError, ExitStatus, HarvestError, UsageError
 from harvest.events import (
+    CredentialsNeeded,
     Event,
     Events,
     FetchFailed,
@@ -32,6 +33,7 @@ from harvest.rules.rule import Candidate, Rule
 
 __all__ = [
     "Candidate",
+    "CredentialsNeeded",
     "Event",
     "ExitStatus",
     "FetchFailed",

@@ -81,6 +81,7 @@ def resume_command(project: Project, settings: tuple[str, ...], reporter: Report
 @reporter_options
 @project_argument
 @settings_option
+@click.option("--quick", is_flag=True, help="Ask only for what sitemaps and feeds say has changed.")
 @click.option("--force", is_flag=True, help="Download everything, even what the server calls unchanged.")
 @click.option("--accept", is_flag=True, help="Take new pages even if they look like a stand-in for the site.")
 @dry_run_option

@@ -36,7 +36,8 @@ class Dates:
         self._unasked: set[int] = set()
         self._doubted: set[int] = set()
         self._reviewed: set[int] = set()
-        self.wanted = registry.get(RunOptions).quick
+        options = registry.get(RunOptions)
+        self.wanted = options.quick and not options.force
         self.trusted = False
 
     def note(self, entry: Entry, date: str) -> None:
