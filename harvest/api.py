@@ -30,6 +30,7 @@ from harvest.events import (
 from harvest.parse.model import Kind
 from harvest.registry import Registry
 from harvest.rules.rule import Candidate, Rule
+from harvest.views.search.extractors import TextExtractor
 
 __all__ = [
     "Candidate",
@@ -51,6 +52,7 @@ __all__ = [
     "Run",
     "RunOptions",
     "Statistics",
+    "TextExtractor",
     "UsageError",
     "Verdict",
     "Working",

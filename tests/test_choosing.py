@@ -168,8 +168,8 @@ def test_a_trap_ends_although_its_pages_are_not_kept(site, mirror):
 @pytest.mark.parametrize(
     "setting, cause",
     [
-        ("words=apple and", "a word is missing"),
-        ("words=(apple or pear", "not closed"),
+        ("words=apple and", "a word at the end"),
+        ("words=(apple or pear", "a ) for each ("),
         ('words=a "sour cherry', "in quotes"),
         ("hosts.exclude=a*b.org", "expected a host"),
         ("hosts.aliases={a.org/x: b.org}", "without a path"),

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import ada_url
 
 from harvest import urls
-from harvest.config import secrets, units
+from harvest.config import hosts, secrets, units, words
 
 MAX_NAME = 64
 
@@ -95,6 +95,8 @@ FORMS = {
     "name": Form("name", read_name),
     "path": Form("path", read_path),
     "pattern": Form("pattern", read_pattern),
+    "host": Form("host", hosts.read_host),
+    "words": Form("expression", words.read_words),
     "url": Form("URL", read_url),
     "start_url": Form("URL", read_start_url, secrets.withhold_in_url),
     "secret": Form("secret", str, secrets.withhold),

@@ -1,6 +1,7 @@
 """Lists of hosts, as a config names them."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 
 from harvest import urls
@@ -14,17 +15,17 @@ def read_host(text: str) -> str:
     # A scheme that has neither usual web port, so that :80 and :443 are kept.
     url = None if "*" in bare or "@" in bare else urls.resolve("ftp://host/", f"ftp://{bare}")
     if url is None or not bare or bare.startswith("/"):
-        raise ValueError(f"expected a host such as example.org, which covers its subdomains, not {text!r}")
+        raise ValueError("a host such as example.org, which covers its subdomains")
     return url.removeprefix("ftp://").removesuffix("/" if urls.target(url) == "/" else "")
 
 
 def read_alias(alias: str, host: str) -> tuple[str, str]:
     """The authority to replace, and what to put there: an authority, or an origin if it names a scheme."""
-    old, new = read_host(alias), read_host(host)
-    if "/" in old + new or "*" in alias + host:
-        raise ValueError(f"an alias is one host for another, without a path or *, not {alias}: {host}")
-    scheme = next((scheme for scheme in urls.WEB_SCHEMES if host.lower().startswith(scheme)), "")
-    return old, scheme + new
+    with suppress(ValueError):
+        old, new = read_host(alias), read_host(host)
+        if "/" not in old + new and "*" not in alias + host:
+            return old, next(filter(host.lower().startswith, urls.WEB_SCHEMES), "") + new
+    raise ValueError(f"an alias is one host for another, without a path or *, not {alias}: {host}")
 
 
 class HostList:
@@ -57,7 +58,3 @@ class HostList:
             found += [*self._by_host.get(name, ()), *self._by_host.get(f"{name}:{port}", ())]
             name = name.partition(".")[2]
         return sorted(found)
-
-
-def host_list(typed: Iterable[str]) -> HostList:
-    return HostList(map(read_host, typed))

@@ -6,11 +6,12 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 
 from harvest.config.access import Auth, HeaderText, Tls
-from harvest.config.hosts import read_alias, read_host
+from harvest.config.hosts import read_alias
 from harvest.config.values import (
     Count,
     Duration,
     FilePath,
+    Host,
     Name,
     Pattern,
     Positive,
@@ -20,9 +21,9 @@ from harvest.config.values import (
     Size,
     StartUrl,
     Url,
+    Words,
     about,
 )
-from harvest.config.words import compile_words
 
 
 class FetchLevel(IntEnum):
@@ -46,16 +47,14 @@ class Filter(Section):
 class Hosts(Section):
     """A host covers its subdomains, and every port unless it names one."""
 
-    include: Annotated[tuple[str, ...], about("Hosts that count as part of the site, whole.")] = ()
-    exclude: Annotated[tuple[str, ...], about("Hosts to take nothing from.")] = ()
+    include: Annotated[tuple[Host, ...], about("Hosts that count as part of the site, whole.")] = ()
+    exclude: Annotated[tuple[Host, ...], about("Hosts to take nothing from.")] = ()
     subdomains: Annotated[bool, about("Count the start host's subdomains as part of the site.")] = False
     aliases: Annotated[
         dict[str, str], about("Other names of a host, each with the host to ask in its place.")
     ] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for host in (*self.include, *self.exclude):
-            read_host(host)
         for alias, host in self.aliases.items():
             read_alias(alias, host)
 
@@ -85,12 +84,8 @@ class Keywords(Section):
 class Priorities(Section):
     types: Annotated[tuple[str, ...], about("Types to fetch first, in this order.")] = ()
     hosts: Annotated[
-        tuple[str, ...], about("Hosts to serve first when threads are short, in this order.")
+        tuple[Host, ...], about("Hosts to serve first when threads are short, in this order.")
     ] = ()
-
-    def __post_init__(self) -> None:
-        for host in self.hosts:
-            read_host(host)
 
 
 class Connections(Section):
@@ -155,7 +150,7 @@ class Config(Section):
     sizes: Annotated[tuple[Sizes, ...], about("Bounds on size; the last for a type wins.")] = ()
     keywords: Keywords = Keywords()
     words: Annotated[
-        str | None, about('Keep only pages whose text passes this: words and "phrases", with and, or, not.')
+        Words | None, about('Keep only pages whose text passes this: words and "phrases", with and, or, not.')
     ] = None
     sitemaps: Annotated[tuple[Url, ...], about("Sitemaps whose pages are further starts.")] = ()
     feeds: Annotated[tuple[Url, ...], about("RSS or Atom feeds whose items are further starts.")] = ()
@@ -165,7 +160,7 @@ class Config(Section):
     skip_ads: Annotated[
         bool, about("Keep the crawl and saved pages from calling ad and analytics hosts.")
     ] = True
-    ad_hosts: Annotated[tuple[str, ...], about("Further hosts to treat as ad hosts.")] = ()
+    ad_hosts: Annotated[tuple[Host, ...], about("Further hosts to treat as ad hosts.")] = ()
     skip_lists: Annotated[
         tuple[Literal["dokuwiki", "mediawiki", "phpbb", "wordpress"], ...],
         about("Where this software is recognised, leave its edit, reply, print and sort views."),
@@ -224,9 +219,3 @@ class Config(Section):
     search_index: Annotated[
         Literal["first_use", "after_run"], about("When the search index is brought up to date.")
     ] = "first_use"
-
-    def __post_init__(self) -> None:
-        for host in self.ad_hosts:
-            read_host(host)
-        if self.words:
-            compile_words(self.words)

@@ -13,6 +13,8 @@ Duration = Annotated[float, Meta(extra={"form": "duration"})]  # seconds
 Name = Annotated[str, Meta(extra={"form": "name"})]  # of a folder, legal on every system
 FilePath = Annotated[str, Meta(extra={"form": "path"})]  # typed relative to the config; absolute once read
 Pattern = Annotated[str, Meta(extra={"form": "pattern"})]  # a glob, or `re:` and a regex
+Host = Annotated[str, Meta(extra={"form": "host"})]  # with any port or start of a path
+Words = Annotated[str, Meta(extra={"form": "words"})]  # an expression for the word filter
 Url = Annotated[str, Meta(extra={"form": "url"})]  # as `urls.resolve` gives it
 StartUrl = Annotated[str, Meta(extra={"form": "start_url"})]  # a Url that may be typed with a password
 

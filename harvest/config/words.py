@@ -12,14 +12,19 @@ _TOKEN = re.compile(r'"[^"]*"|[()"]|[^\s()"]+')
 _UNSPACED_SCRIPTS = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ud7ff]")
 
 
+def read_words(text: str) -> str:
+    compile_words(text)
+    return text
+
+
 def compile_words(expression: str) -> Test:
-    """A test of a text. Raises ValueError for an expression that cannot be read."""
+    """A test of a text. Raises ValueError with what it expected."""
     tokens = _TOKEN.findall(_folded(re.sub("[“”„]", '"', expression)))[::-1]
     if len(tokens) > MOST_TOKENS:
-        raise ValueError(f"words: more than {MOST_TOKENS} words and signs")
+        raise ValueError(f"at most {MOST_TOKENS} words and brackets")
     test = _any_of(tokens)
     if tokens:
-        raise ValueError("words: a ) has no (")
+        raise ValueError("a ( for each )")
     return lambda text: test(_folded(text))
 
 
@@ -49,13 +54,13 @@ def _term(tokens: list[str]) -> Test:
     if _take(tokens, "("):
         test = _any_of(tokens)
         if not _take(tokens, ")"):
-            raise ValueError("words: a ( is not closed")
+            raise ValueError("a ) for each (")
         return test
     if not tokens:
-        raise ValueError("words: a word is missing at the end")
+        raise ValueError("a word at the end")
     token = tokens.pop()
     if token in ("and", "or", ")") or not token.strip('"*, \t\n'):
-        raise ValueError(f"words: expected a word or a phrase in quotes, not {token}")
+        raise ValueError(f"a word, or a phrase in quotes, where it has {token}")
     return _phrase(token.strip('"').strip())
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from harvest import registry
 from harvest.crawl.landing import Landing
-from harvest.crawl.walk import TOO_MANY_LINKS
+from harvest.crawl.walk import NOFOLLOW, TOO_MANY_LINKS
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Outcome, Run, Totals
 from harvest.errors import ExitStatus
@@ -68,6 +68,9 @@ def _remarks(troubled: list[Entry]) -> list[str]:
     remarks = []
     if trapped := [entry for entry in troubled if entry.verdict == TRAPPED]:
         remarks.append(f"Left what looks like a trap, at {trapped[0].url}. `{TRAPPED.remedy}` follows it.")
+    scope = registry.get(Scope)
+    if unfollowed := [entry for entry in troubled if entry.verdict == NOFOLLOW and scope.covers(entry.url)]:
+        remarks.append(f"Left {_some(unfollowed)}. `{NOFOLLOW.remedy}` follows such links.")
     if cut := [entry for entry in troubled if entry.verdict == TOO_MANY_LINKS]:
         remarks.append(f"`limits.links_per_page` left {_some(cut)}. Raise it and resume to take them.")
     if views := [entry for entry in troubled if entry.verdict and entry.verdict.rule == skip_lists.RULE]:

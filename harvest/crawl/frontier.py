@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from harvest import registry, urls
-from harvest.config.hosts import host_list
+from harvest.config.hosts import HostList
 from harvest.config.schema import Config
 from harvest.crawl.host import Host
 from harvest.crawl.throttle import Throttle
@@ -37,7 +37,7 @@ class Lease:
 class Frontier:
     def __init__(self) -> None:
         self._config = registry.get(Config)
-        self._favoured = host_list(self._config.priorities.hosts)
+        self._favoured = HostList(self._config.priorities.hosts)
         self._lock = threading.Lock()
         self._work = threading.Condition(self._lock)
         self._drained = threading.Condition(self._lock)

@@ -44,7 +44,7 @@ class Sitemaps(Phase):
         self._most = MOST if self._named else MOST_UNASKED
         self._offered: set[int] = set()
         self._read: set[int] = set()
-        self._pages: list[tuple[Entry, Entry]] = []  # yet to be offered, each with its sitemap
+        self._pages: dict[Entry, list[Entry]] = {}  # yet to be offered, by sitemap
 
     def begin(self) -> None:
         self._offer_first()
@@ -139,17 +139,27 @@ class Sitemaps(Phase):
         elif self._scope.covers(url):
             entry = self._data.catalog.add(url)
             self._dates.note(entry, item.date)
-            self._pages.append((entry, sitemap))
+            self._pages.setdefault(sitemap, []).append(entry)
         else:
             return False
         return True
 
     def _offer_pages(self) -> bool:
-        pages, self._pages = self._pages, []
-        for entry, sitemap in pages:
+        listed, self._pages = self._pages, {}
+        for sitemap, pages in listed.items():
             with self._data.lock:
-                self._walk.offer(entry, Kind.LINK, sitemap, direct=True)
-        return bool(pages)
+                for entry in self._without_views(pages, sitemap):
+                    self._walk.offer(entry, Kind.LINK, sitemap, direct=True)
+        return bool(listed)
+
+    def _without_views(self, pages: list[Entry], feed: Entry) -> list[Entry]:
+        """A wiki's feed lists diffs, so it falls under the skip lists of the page that names it."""
+        page = self._data.catalog[feed.parent] if feed.accepted == Kind.FEED else None
+        copy = page and self._data.copy(page)
+        links = copy and self._data.links(copy)
+        if not page or not links:
+            return pages
+        return [entry for entry, _ in self._walk.without_views(page, links, [(e, Kind.LINK) for e in pages])]
 
 
 def _is_xml(entry: Entry) -> bool:

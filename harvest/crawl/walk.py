@@ -36,7 +36,7 @@ QUEUE_FULL = Verdict("limits.queue", "the queue was full", "limits: {queue: null
 TOO_MANY_LINKS = Verdict("limits.links_per_page", "too far down its page", "limits: {links_per_page: null}")
 _BEHIND_A_REDIRECT = Verdict("follow_redirects", "only a redirect leads there", "follow_redirects: true")
 _MENTIONED = Verdict("mention", "a form's target, or an address that is only mentioned")
-_NOFOLLOW = Verdict("robots", "the page that links to it says nofollow", "robots: false")
+NOFOLLOW = Verdict("robots", "the page that links to it says nofollow", "robots: false")
 _EMBEDDED = Verdict("fetch_level", "linked only from something that a page embeds")
 
 
@@ -151,7 +151,7 @@ class Walk:
         if left and left[0]:
             followed, left_because = followed & ~left[0], left[1]
         if links and news:
-            news = self._without_views(page, links, self._within_cap(page, links, news))
+            news = self.without_views(page, links, self._within_cap(page, links, news))
         onward = followed & ~_CANNOT_LEAD_ON
         leads_on = any(kind & onward and not entry.offered for entry, kind in news)
         for released in self._traps.observe(page, version, leads_on):
@@ -205,7 +205,7 @@ class Walk:
             self.decline(entry, page, TOO_MANY_LINKS)
         return [(entry, kind) for entry, kind in news if kind != Kind.LINK or entry.id not in beyond]
 
-    def _without_views(
+    def without_views(
         self, page: Entry, links: Links, news: list[tuple[Entry, int]]
     ) -> list[tuple[Entry, int]]:
         """They are declined and not judged, so that a link on any other page still counts."""
@@ -236,7 +236,7 @@ class Walk:
         if not (page.accepted & _READ_AS_PAGE or own_frame):
             return NEEDED, _EMBEDDED
         if links and links.nofollow and self._obeys_nofollow:
-            return NEEDED | Kind.REFRESH, _NOFOLLOW
+            return NEEDED | Kind.REFRESH, NOFOLLOW
         return _EVERY_KIND, _MENTIONED
 
     def _offer_as_attachment(self, entry: Entry, page: Entry, links: Links) -> None:

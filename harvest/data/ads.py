@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harvest.config.hosts import HostList, read_host
+from harvest.config.hosts import HostList
 from harvest.config.schema import Config
 
 
@@ -13,7 +13,7 @@ def ad_hosts(config: Config) -> HostList:
     lines = Path(__file__).with_name("ad_hosts.txt").read_text("utf-8").splitlines()
     entries = [
         *(line for line in lines if line and not line.startswith("#")),
-        *map(read_host, config.ad_hosts),
+        *config.ad_hosts,
     ]
     listed = HostList(entries)
     mirrored = {listed.position(url) for url in config.url}

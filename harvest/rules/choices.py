@@ -4,7 +4,7 @@ import re
 from urllib.parse import unquote
 
 from harvest import registry
-from harvest.config.hosts import host_list
+from harvest.config.hosts import HostList
 from harvest.config.schema import Config
 from harvest.data.records import Verdict
 from harvest.parse.model import NEEDED, Kind
@@ -29,8 +29,12 @@ def choices(config: Config) -> list[Rule]:
 class _Narrowing(Rule):
     """Only takes away, and never a start page."""
 
+    def __init__(self) -> None:
+        self._config = registry.get(Config)
+
     def judge(self, candidate: Candidate, so_far: Verdict) -> Verdict | None:
-        if so_far.accepted and candidate.kind != Kind.START:
+        # A scan asks for what is out of reach, too.
+        if (so_far.accepted or self._config.scan) and candidate.kind != Kind.START:
             return self.objection(candidate)
         return None
 
@@ -40,7 +44,8 @@ class _Narrowing(Rule):
 
 class ExcludedHosts(_Narrowing):
     def __init__(self) -> None:
-        self._excluded = host_list(registry.get(Config).hosts.exclude)
+        super().__init__()
+        self._excluded = HostList(self._config.hosts.exclude)
 
     def objection(self, candidate: Candidate) -> Verdict | None:
         return _EXCLUDED_HOST if self._excluded.has(candidate.url) else None
@@ -48,7 +53,8 @@ class ExcludedHosts(_Narrowing):
 
 class Keywords(_Narrowing):
     def __init__(self) -> None:
-        keywords = registry.get(Config).keywords
+        super().__init__()
+        keywords = self._config.keywords
         self._wanted = [_plain(word) for word in keywords.include]
         self._unwanted = {
             _plain(word): Verdict("keywords", f"the URL has the keyword {word}", "keywords: {exclude: []}")
@@ -66,7 +72,8 @@ class Keywords(_Narrowing):
 
 class Extensions(_Narrowing):
     def __init__(self) -> None:
-        self._types = TypeFilter(registry.get(Config).types)
+        super().__init__()
+        self._types = TypeFilter(self._config.types)
 
     def objection(self, candidate: Candidate) -> Verdict | None:
         return None if candidate.kind == Kind.SITEMAP else self._types.objection_to_name(candidate.url)

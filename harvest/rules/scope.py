@@ -1,7 +1,7 @@
 """What counts as the site: the start folders, and where they turned out to lead."""
 
 from harvest import registry, urls
-from harvest.config.hosts import HostList, read_host
+from harvest.config.hosts import HostList
 from harvest.config.schema import Config, FetchLevel
 from harvest.data.manager import DataManager
 
@@ -60,7 +60,7 @@ class Scope:
         self._origins = {urls.origin(url) for url in everywhere}
         self._sites = {_site(url) for url in everywhere}
         hosts = self._config.hosts
-        self._adopted = HostList([*map(read_host, hosts.include), *(self._sites if hosts.subdomains else ())])
+        self._adopted = HostList([*hosts.include, *(self._sites if hosts.subdomains else ())])
 
 
 def _site(url: str) -> str:

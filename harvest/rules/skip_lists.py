@@ -6,6 +6,7 @@ the hand-written pages beside it.
 """
 
 import re
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -39,11 +40,27 @@ class _View(Struct, forbid_unknown_fields=True):
         )
 
 
+class _Surplus(Struct, forbid_unknown_fields=True):
+    at: str
+    parameter: str
+
+
 class _Software(Struct, forbid_unknown_fields=True):
     name: str
     generator: str
     marks: str
     views: list[_View]
+    surplus: list[_Surplus] = []
+
+
+@cache
+def _known() -> dict[str, _Software]:
+    return msgspec.toml.decode(Path(__file__).with_suffix(".toml").read_bytes(), type=dict[str, _Software])
+
+
+def surplus_parameters(config: Config) -> dict[str, str]:
+    """Parameters that only multiply a page, each with a regex for the addresses where that is so."""
+    return {item.parameter: item.at for key in config.skip_lists for item in _known()[key].surplus}
 
 
 class SkipLists:
@@ -51,9 +68,7 @@ class SkipLists:
 
     def __init__(self) -> None:
         self._catalog = registry.get(DataManager).catalog
-        data = Path(__file__).with_suffix(".toml").read_bytes()
-        known = msgspec.toml.decode(data, type=dict[str, _Software])
-        self._lists: dict[str, _Software] = {key: known[key] for key in registry.get(Config).skip_lists}
+        self._lists: dict[str, _Software] = {key: _known()[key] for key in registry.get(Config).skip_lists}
         self._any_mark = re.compile("|".join(software.marks for software in self._lists.values()))
         self._marks: set[int] = set()  # the ids of URLs that give some software away
         self._examined = 0

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 from harvest import registry, urls
 from harvest.config.hosts import read_alias
 from harvest.config.schema import Config
+from harvest.rules.skip_lists import surplus_parameters
 
 _TRACKER = re.compile(
     r"utm_(source|medium|campaign|term|content|id)|fbclid|gclid|dclid|gbraid|wbraid|msclkid|yclid|twclid"
@@ -26,9 +27,10 @@ class Spelling:
         self._kept = {name.lower() for name in config.keep_params}
         names = "|".join(re.escape(name).replace(r"\*", ".*") for name in config.ignore_params)
         self._ignored = re.compile(names, re.IGNORECASE) if names else None
+        self._surplus = surplus_parameters(config)
         self.aliases = dict(read_alias(alias, host) for alias, host in config.hosts.aliases.items())
         # Links that were stored under other settings are read again.
-        self.settings = (config.keep_params, config.ignore_params, self.aliases)
+        self.settings = (config.keep_params, config.ignore_params, self._surplus, self.aliases)
         self.dropped: set[str] = set()  # for the summary
 
     def canonical(self, url: str) -> str:
@@ -41,7 +43,7 @@ class Spelling:
             url = url.replace(session[0], "", 1)
             address = url.partition("?")[0]
         parameters = query.split("&")
-        kept = [parameter for parameter in parameters if not self._is_noise(parameter)]
+        kept = [parameter for parameter in parameters if not self._is_noise(parameter, url)]
         if len(kept) == len(parameters):
             return url
         return f"{address}?{'&'.join(kept)}" if kept else address
@@ -53,9 +55,10 @@ class Spelling:
         origin = host if "://" in host else f"{url.partition(':')[0]}://{host}"
         return urls.resolve(url, origin + urls.target(url)) or url
 
-    def _is_noise(self, parameter: str) -> bool:
+    def _is_noise(self, parameter: str, url: str) -> bool:
         name = parameter.partition("=")[0]
-        if self._ignored and self._ignored.fullmatch(unquote(name)):
+        is_surplus = name in self._surplus and re.search(self._surplus[name], url)
+        if is_surplus or (self._ignored and self._ignored.fullmatch(unquote(name))):
             return name.lower() not in self._kept
         return bool(_TRACKER.fullmatch(name) or _SESSION_ID.fullmatch(parameter)) and self._drop(name)
 
