@@ -4,6 +4,7 @@ It works below urllib3's pools, which rewrite the request target and cannot boun
 """
 
 import http.client
+import re
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,13 +19,14 @@ from harvest.errors import FetchError, PassingError
 from harvest.net import faults
 from harvest.net.decoding import PIECE
 from harvest.net.idle import Idle
-from harvest.net.messages import Reply, Request
+from harvest.net.messages import Reply, Request, values_of
 from harvest.net.pace import Deadline
 from harvest.net.proxies import Proxy
 from harvest.net.routes import ProxyPasswordError, Routes
 from harvest.net.tls import Trust
 from harvest.net.wire import Wire, WireResponse
 
+_TUNNEL_REFUSED = re.compile("Tunnel connection failed: 40[17]")
 _FAULTS = (OSError, http.client.HTTPException, HTTPError)
 # An unwanted body is read to keep its connection, if that is cheaper than making a new one.
 _DRAIN_BYTES = 64 * 1024
@@ -125,7 +127,7 @@ class Http1:
             connection.connect()
         except _FAULTS as error:
             connection.close()
-            if proxy and str(error).startswith("Tunnel connection failed: 407"):
+            if proxy and _TUNNEL_REFUSED.match(str(error)):
                 raise ProxyPasswordError(proxy) from None
             raise
         connection.sock = connection.wire = Wire(connection.sock)
@@ -162,7 +164,7 @@ class Http1:
             sent = monotonic()
             # urllib3's own response would only wrap this one, to decode and retry, which is done above.
             response = cast(WireResponse, http.client.HTTPConnection.getresponse(connection))
-            if proxy and response.status == 407:
+            if proxy and _is_refusal_by_proxy(response):
                 raise ProxyPasswordError(proxy)
         except BaseException:
             connection.wire.hang_up()
@@ -170,3 +172,9 @@ class Http1:
         reply = _Reply(response, connection, lambda: self._idle.keep(origin, connection))
         reply.latency = monotonic() - sent
         return reply
+
+
+def _is_refusal_by_proxy(response: WireResponse) -> bool:
+    if response.status == 401:  # how tinyproxy answers a wrong password
+        return any(server.startswith("tinyproxy") for server in values_of(response.fields, "server"))
+    return response.status == 407

@@ -16,9 +16,17 @@ SIGN_OUT = r"(?:log|sign)[-_ ]?(?:out|off)|abmelden|deconnexion|end[-_]?session"
 
 _SIGNS_OUT = re.compile(rf"(?<![a-z])(?:(?:do|user)?(?:{SIGN_OUT}))(?![a-z])")
 _VERB = re.compile(
-    r"(?:un|re|dis)?(?:subscribe|watch|follow|like|block|lock|flag|publish|approve|favou?rite|bookmark)"
-    r"|(?:up|down|un)?vote|(?:un)?delete|del|destroy|remove|purge|trash|erase|revert|rollback|restore|reset"
-    r"|(?:de)?activate|disable|enable|(?:un)?ban|cancel|revoke|toggle|mark(?:as|all)?(?:un)?(?:read)?"
+    r"(?:un|re)?subscribe|(?:up|down|un)?vote|(?:un)?delete|destroy|remove|purge|revert|revoke"
+)
+_THING = r"(?:all|id|account|user|member|post|topic|thread|forum|comment|message|item|page|order|password)s?"
+# These are common in titles too, so they count only alone, or with a word for what they act on.
+# A login page is among them, because showing it may end the session.
+_DEED = re.compile(
+    rf"(?:{_THING} ?)?(?:"
+    r"(?:un|dis)?(?:watch|follow|like|block|lock|flag|publish|approve|favou?rite|bookmark|ban)|del"
+    r"|trash|erase|rollback|restore|reset|(?:de)?activate|disable|enable|cancel|toggle|(?:log|sign) ?[io]n)"
+    rf"(?: ?{_THING})?"
+    r"|mark ?(?:\w+ ?)?(?:as ?)?(?:read|unread|seen|spam|done|all)"
 )
 # These are as likely to name a section as a deed, so they count only as the value of a parameter.
 _COMMAND = re.compile(r"edit|save|add|buy|move|rename|send|accept|reject|confirm|join|leave|clear|empty|hide")
@@ -29,6 +37,7 @@ _CSRF_KEY = re.compile(
     r".*(?:csrf|xsrf|nonce).*|authenticity_token|_token|sectok|sesskey|sesc|form_?(?:key|hash|token)"
     r"|security_?token|my_post_key|logout_?(?:hash|key)|atl_token|_*requestverificationtoken"
 )
+_ACTING_KEYS = ("mark", "add-to-cart")
 _SIGNED_KEY = ("token", "hash")  # on a picture or a download these grant access instead
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _FILES = ATTACHMENT_EXTENSIONS | {"css", "js", "mjs", "woff", "woff2", "ttf", "zip", "gz", "mp3", "mp4"}
@@ -57,11 +66,11 @@ def _deed_of_parameter(key: str, value: str, is_file: bool) -> str:
     name = key.lower()
     if _CSRF_KEY.fullmatch(name) or (name in _SIGNED_KEY and not is_file):
         return key
-    if found := _signs_out(key) or _verb_in(key) or (name == "add-to-cart" and name):
-        return found
+    if name in _ACTING_KEYS or _signs_out(key) or _verb_in(key):
+        return key
     if _COMMAND_KEY.fullmatch(name):
         return _signs_out(value) or _verb_in(value) or (value if _COMMAND.fullmatch(value.lower()) else "")
-    return value if re.fullmatch(SIGN_OUT, value.lower()) else ""
+    return _signs_out(value)
 
 
 def _words(text: str) -> list[str]:
@@ -75,7 +84,9 @@ def _signs_out(text: str) -> str:
 
 
 def _verb_in(text: str) -> str:
-    return next(filter(_VERB.fullmatch, _words(text)), "")
+    words = _words(text)
+    phrase = " ".join(words)
+    return phrase if _DEED.fullmatch(phrase) else next(filter(_VERB.fullmatch, words), "")
 
 
 class Acting(Rule):

@@ -10,6 +10,8 @@ from harvest.net.connector import Connector
 from harvest.net.identity import Identity
 from harvest.net.messages import Request
 from harvest.net.semaphore import ConnectionSemaphore
+from tests.net.servers import Authority
+from tests.support.server import Site
 
 
 @pytest.fixture
@@ -34,3 +36,23 @@ def get(connector, url, **request):
     with connector.open(Request(url, **request)) as response:
         response.body = b"".join(response.chunks())
     return response
+
+
+@pytest.fixture
+def authority(tmp_path):
+    return Authority(tmp_path)
+
+
+@pytest.fixture
+def secure_site(authority):
+    """HTTPS without HTTP/2."""
+    with Site(tls=authority.server_context()) as server:
+        yield server
+
+
+def assert_nowhere(secret, result):
+    """Neither printed nor in any file of the project, compressed bodies aside."""
+    assert secret not in result.output
+    for path in result.folder.rglob("*"):
+        assert secret not in path.name
+        assert not path.is_file() or secret.encode() not in path.read_bytes(), path
