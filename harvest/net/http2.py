@@ -71,11 +71,11 @@ class Http2:
         self._trust = trust
         self._multiplexer = Multiplexer(idle_cap)
         self._options: dict[str, dict[int, object]] = {}  # by origin
-        self._without: set[str] = set()  # origins that are left to the fallback
+        self._offered: dict[str, bool] = {}  # by origin, once its first request has shown it
 
     def send(self, request: Request, deadline: Deadline) -> Reply:
         origin = urls.origin(request.url)
-        if origin in self._without:
+        if not self._offered.get(origin, True):
             return self._fallback.send(request, deadline)
         if origin not in self._options:
             self._options[origin] = deadline.call(lambda: self._options_for(request.url))
@@ -84,11 +84,10 @@ class Http2:
         except pycurl.error as error:
             if error.args[0] not in _FOR_THE_FALLBACK:
                 raise _explain(error, urls.host(request.url)) from error
-            self._without.add(origin)
+            self._offered.setdefault(origin, False)
             deadline.restart()
             return self._fallback.send(request, deadline)
-        if not reply.streams:
-            self._without.add(origin)
+        self._offered[origin] = bool(reply.streams)
         return reply
 
     def close(self) -> None:

@@ -37,7 +37,9 @@ class Local:
     def __init__(self, config: Config) -> None:
         starts = [_path(url) for url in config.url if url.startswith("file:///")]
         self._roots = [Path(os.path.realpath(one if os.path.isdir(one) else one.parent)) for one in starts]
-        self._output = Path(os.path.realpath(Path(config.projects or "projects", config.name or "")))
+        projects = Path(os.path.realpath(config.projects or "projects"))
+        is_source = any(root.is_relative_to(projects) for root in self._roots)
+        self._output = projects / (config.name or "") if is_source else projects
 
     def send(self, request: Request, deadline: Deadline) -> Reply:
         if not request.url.startswith("file:///"):
@@ -48,7 +50,7 @@ class Local:
             if not any(map(path.is_relative_to, self._roots)):
                 raise RefusedError("scheme", "a local file outside the start folder")
             if path.is_relative_to(self._output):
-                raise RefusedError("scheme", "a part of this very project")
+                raise RefusedError("scheme", "harvest's own output")
             return _answer(request, path, deadline)
         except PermissionError:
             return Reply(403, [])

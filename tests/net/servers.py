@@ -1,40 +1,15 @@
-"""Real servers and proxies, run on loopback for the length of a test."""
+"""TLS servers for the tests: a private authority, and nginx for HTTP/2."""
 
-import os
-import shutil
+import select
 import socket
+import socketserver
 import ssl
-import subprocess
-import time
+import threading
 from contextlib import contextmanager
 
-import pytest
 import trustme
 
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as sock:
-        return sock.getsockname()[1]
-
-
-@contextmanager
-def running(name, port, *arguments):
-    program = shutil.which(name, path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
-    if program is None:
-        pytest.skip(f"{name} is not installed")
-    with subprocess.Popen([program, *map(str, arguments)], stdout=subprocess.DEVNULL) as child:
-        try:
-            while not _listens(port):
-                assert child.poll() is None, f"{name} did not start"
-                time.sleep(0.01)
-            yield
-        finally:
-            child.kill()
-
-
-def _listens(port):
-    with socket.socket() as sock:
-        return sock.connect_ex(("127.0.0.1", port)) == 0
+from tests.support.programs import free_port, running
 
 
 class Authority:
@@ -79,5 +54,23 @@ def http2_front(site, authority, directives="", **dates):
             }}
           }}
         }}""")
-    with running("nginx", port, "-e", folder / "nginx.log", "-c", folder / "nginx.conf"):
+    with running("nginx", "-e", folder / "nginx.log", "-c", folder / "nginx.conf", port=port):
         yield f"https://127.0.0.1:{port}/"
+
+
+@contextmanager
+def tls_relay(port, authority):
+    """Puts TLS in front of a port of loopback. Gives its own port."""
+
+    def relay(client, *others):
+        with context.wrap_socket(client, server_side=True) as outer:
+            with socket.create_connection(("127.0.0.1", port)) as inner:
+                while piece := (ready := select.select([outer, inner], [], [])[0][0]).recv(65536):
+                    (inner if ready is outer else outer).sendall(piece)
+
+    context = authority.server_context()
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), relay) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server.server_address[1]
+        server.shutdown()

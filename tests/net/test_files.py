@@ -12,8 +12,8 @@ from pyftpdlib.servers import FTPServer
 
 from harvest.data.bodies import LARGE
 from tests.net.conftest import assert_nowhere, get
-from tests.net.servers import free_port, running
 from tests.support.docs import example_file
+from tests.support.programs import free_port, running
 from tests.support.server import linking, moved
 
 TREE = {"a.txt": "first", "sub/b c#%.txt": "second", "sub/deep/café &lt.txt": "third"}
@@ -98,7 +98,7 @@ def test_a_line_break_in_a_path_stays_out_of_ftp_commands(connect, ftp):
 
 def test_ftp_goes_through_socks(connect, ftp):
     port = free_port()
-    with running("microsocks", port, "-i", "127.0.0.1", "-p", port):
+    with running("microsocks", "-i", "127.0.0.1", "-p", port, port=port):
         connector = connect(ftp.url, proxy=f"socks5://127.0.0.1:{port}")
         assert get(connector, ftp.url + "pub/a.txt").body == b"first"
 
@@ -117,9 +117,8 @@ def test_the_disk_recipe_stays_in_its_folder(mirror, root, tmp_path):
 
 
 def test_a_folder_that_holds_the_project_is_mirrored_without_it(mirror):
-    mirror.projects.mkdir(exist_ok=True)
-    (mirror.projects / "a.txt").write_text("first")
-    start = mirror.projects.as_uri() + "/"
+    (mirror.projects.parent / "a.txt").write_text("first")
+    start = mirror.projects.parent.as_uri() + "/"
     assert mirror(start).urls == {start, start + "a.txt"}
 
 

@@ -11,8 +11,9 @@ from harvest.errors import FetchError, PassingError, UnreachableError, UsageErro
 from harvest.events import CredentialsNeeded, Events
 from harvest.net.proxies import Proxies
 from tests.net.conftest import assert_nowhere, get
-from tests.net.servers import free_port, http2_front, running
+from tests.net.servers import http2_front, tls_relay
 from tests.support.docs import example_file
+from tests.support.programs import free_port, running
 from tests.support.server import Site, linking
 
 EXPIRED = {"not_before": datetime.datetime(2020, 1, 1), "not_after": datetime.datetime(2020, 2, 1)}
@@ -22,7 +23,7 @@ EXPIRED = {"not_before": datetime.datetime(2020, 1, 1), "not_after": datetime.da
 def tinyproxy(folder):
     port = free_port()
     (folder / "proxy.conf").write_text(f"Port {port}\nListen 127.0.0.1\nBasicAuth ann hunter2\n")
-    with running("tinyproxy", port, "-d", "-c", folder / "proxy.conf"):
+    with running("tinyproxy", "-d", "-c", folder / "proxy.conf", port=port):
         yield f"127.0.0.1:{port}"
 
 
@@ -34,7 +35,7 @@ def proxy(request, tmp_path):
             yield f"http://{{}}{address}"
     else:
         port = free_port()
-        with running("microsocks", port, "-i", "127.0.0.1", "-p", port, "-u", "ann", "-P", "hunter2"):
+        with running("microsocks", "-i", "127.0.0.1", "-p", port, "-u", "ann", "-P", "hunter2", port=port):
             yield f"{request.param}://{{}}127.0.0.1:{port}"
 
 
@@ -44,6 +45,16 @@ def test_a_proxy_carries_http_and_https_and_keeps_its_password(connect, proxy, s
         server.routes["/a%7e?b"] = "page"
         assert [get(connector, server.url + "a%7e?b").body for _ in range(2)] == [b"page"] * 2
         assert server.seen[0].headers["Proxy-Authorization"] is None
+
+
+def test_a_proxy_may_itself_be_reached_over_tls(connect, site, secure_site, authority, tmp_path):
+    with tinyproxy(tmp_path) as address, tls_relay(int(address.split(":")[1]), authority) as port:
+        connector = connect(
+            site.url, proxy=f"https://ann:hunter2@127.0.0.1:{port}", tls={"ca": authority.file}
+        )
+        for server in (site, secure_site):
+            server.routes["/"] = "page" * 50_000
+            assert [get(connector, server.url).body for _ in range(2)] == [b"page" * 50_000] * 2
 
 
 @pytest.mark.parametrize("given", ["", "ann:wrong@"])

@@ -1,4 +1,4 @@
-"""Other people's programs, which judge what harvest wrote."""
+"""Other people's programs, which serve harvest or judge what it wrote."""
 
 import os
 import shutil
@@ -19,7 +19,7 @@ _ARCHIVE_TOOLS = Path(
 
 def program(name):
     folders = (Path(sys.executable).parent, _ARCHIVE_TOOLS / "bin", _ARCHIVE_TOOLS / "Scripts")
-    path = os.pathsep.join([*(str(folder.absolute()) for folder in folders), os.environ["PATH"]])
+    path = os.pathsep.join([*(str(folder.absolute()) for folder in folders), os.environ["PATH"], "/usr/sbin"])
     return shutil.which(name, path=path) or pytest.skip(f"{name} is not installed")
 
 
