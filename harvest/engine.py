@@ -21,6 +21,7 @@ from harvest.crawl.landing import Landing
 from harvest.crawl.logs import Logs
 from harvest.crawl.options import RunOptions
 from harvest.crawl.order import Order
+from harvest.crawl.parsers import Parsers
 from harvest.crawl.pool import ThreadPool
 from harvest.crawl.progress import Progress
 from harvest.crawl.publisher import Publisher
@@ -144,7 +145,7 @@ def _add_crawl(parts: Registry, plan: Plan, stop: threading.Event) -> None:
         parts.extend(Rule, CheckBeyondScope())
     for part in (Connector, Spelling, Scope, Rules, SkipLists, Sieve, Robots, Traps):
         parts.add(part())
-    for control in (Order, Progress, Frontier, Halt):
+    for control in (Parsers, Order, Progress, Frontier, Halt):
         parts.add(control())
     parts.add(Supervisor(stop))
     parts.add(Publisher(stop))

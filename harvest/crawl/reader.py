@@ -7,10 +7,11 @@ import msgspec
 from harvest import __version__, registry
 from harvest.config.schema import Config
 from harvest.crawl.finders import LinkFinder, add_found
+from harvest.crawl.parsers import Parsers
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Links, Version
 from harvest.parse import media
-from harvest.parse.document import Source, parse
+from harvest.parse.document import Source
 from harvest.parse.model import Document
 from harvest.rules.spelling import Spelling
 
@@ -19,6 +20,7 @@ class Reader:
     def __init__(self) -> None:
         self._config = registry.get(Config)
         self._data = registry.get(DataManager)
+        self._parsers = registry.get(Parsers)
         self._spelling = registry.get(Spelling)
         self._finders = registry.extensions(LinkFinder)
         self._finders_types = {media_type for finder in self._finders for media_type in finder.media_types}
@@ -34,7 +36,9 @@ class Reader:
             entry.url, version.media_type, version.charset, refresh, config.parser, config.link_attributes
         )
         document = (
-            parse(content, source) if media.holds_links(source.media_type) else Document([], [], [], b"")
+            self._parsers.parse(content, source)
+            if media.holds_links(source.media_type)
+            else Document([], [], [], b"")
         )
         for finder in self._finders:
             if source.media_type in finder.media_types:

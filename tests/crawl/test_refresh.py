@@ -24,7 +24,7 @@ def test_an_unchanged_site_is_neither_parsed_nor_written(mirror, site, monkeypat
     }
     before = stamps(mirror(site.url))
     site.seen.clear()
-    monkeypatch.setattr("harvest.crawl.reader.parse", None)
+    monkeypatch.setattr("harvest.crawl.parsers.Parsers.parse", None)
     result = mirror(site.url)
     assert (result.status, result.run.number, stamps(result)) == (0, 2, before)
     assert set(site.asked()) == {*site.routes, "/no"}

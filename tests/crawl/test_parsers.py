@@ -1,0 +1,48 @@
+"""Child processes give what parsing here gives, and losing one loses nothing."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from harvest.crawl.parsers import Parsers
+from harvest.errors import RefusedError
+from harvest.parse.document import Source, parse
+from tests.support.sites import words
+
+SOURCE = Source("https://example.org/", "text/html", "")
+PAGES = [f'<title>{n}</title><a href="p{n}#x">{words(n, 500 * n)}</a>'.encode() for n in range(40)]
+
+
+def children():
+    return [child for child in psutil.Process().children() if "harvest.parse.service" in str(child.cmdline())]
+
+
+@pytest.fixture
+def parsers(monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    with Parsers() as parsers:
+        parsers.parse(b" " * 3_000_000, SOURCE)
+        while len(parsers._ready) < 2:
+            time.sleep(0.01)
+        yield parsers
+    assert not children()
+
+
+def test_each_thread_gets_its_own_document(parsers, monkeypatch):
+    monkeypatch.setattr("harvest.crawl.parsers.parse", None)
+    with ThreadPoolExecutor(8) as pool:
+        documents = list(pool.map(lambda page: parsers.parse(page, SOURCE), PAGES))
+    assert documents == [parse(page, SOURCE) for page in PAGES]
+
+
+def test_a_ceiling_is_still_a_refusal(parsers):
+    with pytest.raises(RefusedError):
+        parsers.parse(b"<style>" + b"a{" * 5000 + b"url(x)", SOURCE)
+
+
+def test_parsing_goes_on_when_the_children_die(parsers):
+    for child in children():
+        child.kill()
+    assert [parsers.parse(page, SOURCE) for page in PAGES[:4]] == [parse(page, SOURCE) for page in PAGES[:4]]
