@@ -3,9 +3,9 @@
 from datetime import datetime
 
 
-def count(number: int, noun: str) -> str:
+def count(number: int, noun: str, plural: str = "") -> str:
     """`1 page`, `1,200 pages`"""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def size(amount: float) -> str:
@@ -17,7 +17,7 @@ def size(amount: float) -> str:
 
 
 def span(seconds: float) -> str:
-    if seconds < 9.95:
+    if isinstance(seconds, float) and seconds < 9.95:
         return f"{seconds:.1f}s"
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:

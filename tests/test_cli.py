@@ -12,8 +12,9 @@ from rich.console import Console
 
 from harvest.cli.commands import COMMANDS
 from harvest.cli.live import LivePrinter
-from harvest.cli.terminal import safe, size, span
+from harvest.cli.terminal import safe
 from harvest.events import LogLine, Statistics, Working
+from harvest.wording import size, span
 from tests.support.server import Reply, Wire, html, image, linking
 from tests.support.terminal import Terminal, needs_posix
 

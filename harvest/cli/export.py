@@ -11,12 +11,13 @@ from pathlib import Path
 import click
 
 from harvest.cli.options import json_option, project_argument
-from harvest.cli.terminal import say, say_json, size
+from harvest.cli.terminal import say, say_json
 from harvest.data.manager import DataManager
 from harvest.data.project import Project
 from harvest.data.records import Run
 from harvest.errors import UsageError
 from harvest.export.formats import FORMATS
+from harvest.wording import size
 
 _SECONDS_BETWEEN_LINES = 5
 

@@ -9,7 +9,7 @@ import click
 from harvest import engine
 from harvest.cli.options import json_option, project_argument
 from harvest.cli.summary import shown
-from harvest.cli.terminal import count, say, say_json, size
+from harvest.cli.terminal import say, say_json
 from harvest.cli.why import find_entry
 from harvest.config.schema import History
 from harvest.config.units import read_duration
@@ -20,6 +20,7 @@ from harvest.errors import UsageError
 from harvest.history.changes import Change, change_of, changes, check_run, text_diff
 from harvest.history.checkout import check_out
 from harvest.history.prune import Pruning, last_pruned_run, plan_pruning, prune
+from harvest.wording import count, size
 
 _COLOURS = {"added": "green", "changed": "yellow", "moved": "cyan", "gone": "red", "+": "green", "-": "red"}
 _LISTED = 20

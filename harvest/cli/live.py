@@ -12,11 +12,12 @@ from rich.text import Text
 
 from harvest.cli.reporter import PlainPrinter
 from harvest.cli.summary import overall
-from harvest.cli.terminal import safe, size, span
+from harvest.cli.terminal import safe
 from harvest.data.project import Project
 from harvest.data.records import Run
 from harvest.errors import HarvestError
 from harvest.events import Event, Statistics, Tally, Working
+from harvest.wording import size, span
 
 _WIDEST = 100
 _NARROW = 72

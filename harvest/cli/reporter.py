@@ -12,7 +12,7 @@ import msgspec
 
 from harvest.cli import prompt, summary
 from harvest.cli.options import Command, json_option
-from harvest.cli.terminal import complain, say, say_json, size, span
+from harvest.cli.terminal import complain, say, say_json
 from harvest.data.project import Project
 from harvest.data.records import Run
 from harvest.errors import HarvestError
@@ -24,8 +24,12 @@ from harvest.events import (
     FileSaved,
     LogLine,
     Statistics,
+    TextFound,
     Working,
 )
+from harvest.views.search.finder import find_in_arriving_pages
+from harvest.views.search.query import Part
+from harvest.wording import count, size, span
 
 
 class Verbosity(IntEnum):
@@ -50,6 +54,9 @@ class PlainPrinter:
                 say(f"{name}: {_progress(event)}", err=True)
             case FileSaved():
                 say(f"{size(event.size):>8}  {event.url}")
+            case TextFound():
+                say(f"{event.url}  {count(event.matches, 'match', 'matches')}", bold=True)
+                say(f"  {event.snippet}")
             case FetchFailed():
                 say(f"{name}: {event.url}: {event.reason}", colour="yellow", err=True)
             case LogLine():
@@ -97,6 +104,7 @@ class Reporter:
         self._as_json = as_json
         self._verbosity = verbosity
         self._lock = threading.Lock()
+        self.sought: list[Part] = []  # words to look for in pages as they arrive
         self._printer = JsonPrinter() if as_json else PlainPrinter()
         if not as_json and verbosity > Verbosity.QUIET and sys.stderr.isatty():
             from harvest.cli.live import live_printer
@@ -122,6 +130,9 @@ class Reporter:
                 show(line)
 
         events.listen(LogLine, log)
+        if self.sought:
+            events.listen(TextFound, show)
+            find_in_arriving_pages(events, self.sought)
         if self._verbosity > Verbosity.QUIET:
             events.listen(Working, show)
             events.listen(FetchFailed, show)

@@ -15,6 +15,7 @@ from harvest.data.plan import Plan, plan_for, plan_for_project
 from harvest.data.project import Project
 from harvest.data.records import Run
 from harvest.events import CredentialsNeeded
+from harvest.views.search.query import parse_query
 
 _STATUSES = "Exit status: 0 complete, 1 failed, 2 bad usage or config, 3 incomplete, 130 interrupted."
 
@@ -47,6 +48,9 @@ def run_in_foreground(plan: Plan, options: RunOptions, reporter: Reporter) -> in
 @click.option("--name", metavar="NAME", help="The project's name.  [default: from the URL]")
 @settings_option
 @dry_run_option
+@click.option(
+    "--find", metavar="WORDS", help="Print the new or changed pages that hold WORDS, as they arrive."
+)
 @reporter_options
 def run_command(
     target: str,
@@ -54,12 +58,14 @@ def run_command(
     name: str | None,
     settings: tuple[str, ...],
     dry_run: bool,
+    find: str | None,
     reporter: Reporter,
 ) -> int:
     """Mirror a site, from a config file or a URL.
 
     Run again, it resumes if the last run was cut short, and refreshes if that finished.
     """
+    reporter.sought = [] if find is None else parse_query(find)
     return run_in_foreground(
         plan_for(target, projects, name, settings), RunOptions(dry_run=dry_run), reporter
     )

@@ -104,7 +104,7 @@ def _record(project: Project, result: Result) -> dict[str, Any]:
 
 def _say_results(project: Project, results: list[Result], total: int) -> None:
     for result in results:
-        matches = f"{result.matches:,} match{'' if result.matches == 1 else 'es'}"
+        matches = count(result.matches, "match", "matches")
         click.echo(f"{click.style(safe(result.title), bold=True)}  {click.style(matches, dim=True)}")
         say(f"  {shown(project.site / result.file) if result.file else result.url}", colour="green")
         pieces = (

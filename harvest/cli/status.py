@@ -7,12 +7,13 @@ import click
 
 from harvest.cli import summary
 from harvest.cli.options import json_option, project_argument, projects_option
-from harvest.cli.terminal import complain, count, moment, say, say_json, say_table, size
+from harvest.cli.terminal import complain, say, say_json, say_table
 from harvest.data.manager import DataManager
 from harvest.data.plan import DEFAULT_PROJECTS, all_projects
 from harvest.data.project import Project
 from harvest.data.records import Run
 from harvest.errors import ExitStatus, ProjectError
+from harvest.wording import count, moment, size
 
 _RUNS_SHOWN = 10
 _ADVICE = {

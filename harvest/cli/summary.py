@@ -5,11 +5,12 @@ from typing import Any
 
 import msgspec
 
-from harvest.cli.terminal import count, say, size, span
+from harvest.cli.terminal import say
 from harvest.data.project import Project
 from harvest.data.records import Run
 from harvest.errors import ExitStatus
 from harvest.events import Statistics, Tally
+from harvest.wording import count, size, span
 
 _COLOURS = {ExitStatus.COMPLETE.value: "green", ExitStatus.FAILED.value: "red"}
 
@@ -62,9 +63,10 @@ def facts(project: Project, run: Run, dry_run: bool = False) -> list[tuple[str, 
     unfinished = run.state != "finished" and totals.waiting and not dry_run
     blocked = f"{count(totals.blocked_assets, 'file')} that pages need, by robots.txt (see robots: pages)"
     fetched = _listed((tally.saved, "new or changed"), (tally.unchanged, "unchanged"))
+    report = project.folder / "report.html"
     rows = [
         (
-            "Would save" if dry_run else "Mirror",
+            "Would save" if dry_run else "Read" if run.scan else "Mirror",
             f"{count(totals.pages, 'page')} and {others}, {size(totals.bytes)}",
         ),
         ("This run", f"{fetched}, {size(run.statistics.bytes)} downloaded" if fetched else ""),
@@ -76,6 +78,7 @@ def facts(project: Project, run: Run, dry_run: bool = False) -> list[tuple[str, 
             f"{count(totals.waiting, 'URL')}; go on with: {resume_command(project)}" if unfinished else "",
         ),
         *(("Note", line) for message in run.messages for line in message.split("\n")),
+        ("Report", shown(report) if not dry_run and report.is_file() else ""),
         ("Open", "" if dry_run else shown(file_to_open(project, run))),
     ]
     return [(label, text) for label, text in rows if text]

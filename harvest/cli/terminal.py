@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 
 import click
 
@@ -43,29 +42,3 @@ def say_table(heading: Sequence[str], rows: Iterable[Sequence[str]], right: Sequ
             cell.rjust(widths[n]) if n in right else cell.ljust(widths[n]) for n, cell in enumerate(line)
         )
         say("  ".join(cells).rstrip(), bold=line is heading)
-
-
-def count(number: int, noun: str) -> str:
-    """`1 page`, `1,200 pages`"""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def size(amount: float) -> str:
-    for unit in ("B", "kB", "MB", "GB"):
-        if amount < 999.5:
-            return f"{amount:.0f} {unit}" if unit == "B" or amount >= 99.95 else f"{amount:.1f} {unit}"
-        amount /= 1000
-    return f"{amount:,.1f} TB"
-
-
-def span(seconds: float) -> str:
-    if isinstance(seconds, float) and seconds < 9.95:
-        return f"{seconds:.1f}s"
-    minutes, rest = divmod(round(seconds), 60)
-    if minutes >= 60:
-        return f"{minutes // 60}h {minutes % 60:02}m"
-    return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
-
-
-def moment(timestamp: float) -> str:
-    return datetime.fromtimestamp(timestamp).strftime("%Y-%m-%d %H:%M")

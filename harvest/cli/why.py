@@ -7,7 +7,7 @@ import click
 from harvest import urls
 from harvest.cli.options import json_option, project_argument
 from harvest.cli.summary import say_facts, shown
-from harvest.cli.terminal import moment, say, say_json, size
+from harvest.cli.terminal import say, say_json
 from harvest.config.forms import read_start_url
 from harvest.data.catalog import Catalog
 from harvest.data.manager import DataManager
@@ -15,6 +15,7 @@ from harvest.data.project import Project
 from harvest.data.records import NOWHERE, Entry, Outcome
 from harvest.data.snapshot import Snapshot
 from harvest.errors import HarvestError
+from harvest.wording import moment, size
 
 _CHAIN_ENDS = 10  # of a long chain, only so many steps at each end are printed
 _SIMILAR = 5

@@ -52,6 +52,7 @@ class Conductor:
             run = Run(last.number, last.started, start_page=last.start_page)
         else:
             run = Run(last.number + 1 if last else 1, time.time(), start_page=last.start_page if last else "")
+        run.scan = registry.get(Config).scan
         self._data.put_run(run)
         return run
 
@@ -68,7 +69,7 @@ class Conductor:
             hold_stand_ins(self._data, run.number)
 
     def _publish(self, run: Run) -> None:
-        if self._options.dry_run or registry.get(Config).scan:
+        if self._options.dry_run or run.scan:
             return
         self._events.emit(Working(True, "writing site/"))
         if damaged := self._publisher.publish():

@@ -137,3 +137,4 @@ class Run(Struct):
     totals: Totals = field(default_factory=Totals)
     statistics: Statistics = field(default_factory=Statistics)  # of the last invocation
     timeline: list[tuple[float, int, int]] = []  # of the last invocation: seconds, files, bytes
+    scan: bool = False  # it checked links, and wrote no site/

@@ -11,13 +11,18 @@ from harvest.data import files
 from harvest.data.manager import DataManager
 from harvest.data.plan import all_projects
 from harvest.data.project import Project
-from harvest.data.records import NOWHERE, Entry, Run, Totals
+from harvest.data.records import NOWHERE, Entry, Run, Totals, Version
 from harvest.data.snapshot import Snapshot
-from harvest.errors import ExitStatus, ProjectError
+from harvest.errors import DamagedBodyError, ExitStatus, ProjectError
+from harvest.parse import media
+from harvest.parse.markup import read_html
 from harvest.parse.model import Kind
 from harvest.views.frame import LIBRARY, brand, is_ours, pill, project_links, write_page
 from harvest.views.markup import Markup, address, readable, tag
 from harvest.wording import count, moment, size
+
+_HEAD = 30_000  # bytes
+_ICON_RELATIONS = {"icon", "apple-touch-icon"}
 
 
 class Card(msgspec.Struct):
@@ -35,9 +40,7 @@ def card_of(data: DataManager, run: Run) -> Card:
     if start := next(starts, None):
         card.url = start.url
         if (found := Snapshot(data).destination(start)) and (version := data.copy(found[0])):
-            links = data.links(version)
-            card.title = version.title
-            card.icon = _icon(data.catalog.many(links.ids)) if links else ""
+            card.title, card.icon = version.title, _icon(data, found[0], version)
     return card
 
 
@@ -68,12 +71,22 @@ def write_library(projects: Path) -> Path:
     return path
 
 
-def _icon(linked: list[Entry]) -> str:
-    pictures = [entry for entry in linked if entry.written and entry.media_type.startswith("image/")]
-    for hint in ("touch-icon", "favicon", ".ico", "icon", "logo"):
-        for entry in pictures:
-            if hint in urls.path(entry.url).rpartition("/")[2].lower():
-                return address(entry)
+def _icon(data: DataManager, page: Entry, version: Version) -> str:
+    """The last that the page declares, since sites list the larger ones later."""
+    if not version.body or not media.is_page(page.media_type):
+        return ""
+    try:
+        head = data.bodies.read(version.body)[:_HEAD].decode(errors="replace").encode()
+    except DamagedBodyError:
+        return ""
+    links = [dict(pairs) for name, pairs in read_html(head, ["link"]).elements if name == "link"]
+    declared = [
+        link.get("href", "") for link in links if _ICON_RELATIONS & set(link.get("rel", "").lower().split())
+    ]
+    for reference in (*reversed(declared), "/favicon.ico"):
+        entry = data.catalog.find(urls.resolve(page.url, reference) or "")
+        if entry and entry.written and entry.media_type.startswith("image/"):
+            return address(entry)
     return ""
 
 
@@ -95,38 +108,29 @@ def _content(projects: list[Project]) -> list[Markup]:
 
 
 def _item(project: Project, card: Card) -> Markup:
-    folder = quote(project.name)
-    links = [
-        (label, f"{folder}/{file}")
+    links = {
+        label: f"{quote(project.name)}/{file}"
         for label, file in project_links(project)
         if (project.folder / file).is_file()
-    ]
+    }
+    heading = tag(
+        "a", card.title or project.name, href=links.get("Mirror") or links.get("Report"), dir="auto"
+    )
+    origin = tag("p", tag("b", project.name), card.url and f" · {readable(card.url).removesuffix('/')}")
     state = "crashed" if card.standing == "running" and not project.busy() else card.standing
-    title = card.title or project.name
-    if card.icon:
-        icon = tag("img", src=f"{folder}/{card.icon}", alt="", class_="icon")
-    else:
-        hue = zlib.crc32(project.name.encode(errors="replace")) % 360
-        icon = tag("span", title[0].upper(), class_="icon letter", style=f"--hue:{hue}", aria_hidden="true")
-    main = links[0 if project.index.is_file() else -1][1] if links else None
     figures = [count(card.totals.pages, "page"), size(card.totals.bytes)] if card.totals.files else []
+    facts = tag("span", " · ".join([*figures, moment(card.time)]) if card.time else None)
     return tag(
         "li",
-        tag(
-            "div",
-            icon,
-            tag(
-                "div",
-                tag("h2", tag("a", title, href=main, dir="auto")),
-                tag("p", tag("b", project.name), card.url and f" · {readable(card.url)}"),
-            ),
-            class_="top",
-        ),
-        tag("p", " · ".join([*figures, moment(card.time)]) if card.time else None, class_="figures"),
-        tag(
-            "div",
-            tag("nav", (tag("a", label, href=href) for label, href in links), aria_label=project.name),
-            pill(state),
-            class_="foot",
-        ),
+        tag("div", _badge(project, card), tag("div", tag("h2", heading), origin), class_="top"),
+        tag("p", facts, pill(state), class_="figures"),
+        tag("nav", (tag("a", label, href=href) for label, href in links.items()), aria_label=project.name),
     )
+
+
+def _badge(project: Project, card: Card) -> Markup:
+    """The site's icon, over a letter that shows if there is none that the browser can draw."""
+    source = f"{quote(project.name)}/{card.icon}"
+    icon = card.icon and tag("img", src=source, alt="", onerror="this.remove()")
+    hue = zlib.crc32(project.name.encode(errors="replace")) % 360
+    return tag("span", project.name[0].upper(), icon, class_="icon", style=f"--hue:{hue}", aria_hidden="true")

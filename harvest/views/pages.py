@@ -32,10 +32,10 @@ def write_pages(data: DataManager, seconds: float = math.inf) -> None:
     """`seconds` bounds the details of each. One that leaves any out says so."""
     run = data.last_run() or Run(1, data.project.private.stat().st_mtime)
     card = library.card_of(data, run)
+    library.write_card(data.project, card)
     write_search_page(data.project)
     gallery.write_gallery(data, Allowance(seconds))
     write_report(data, run, card, Allowance(seconds))
-    library.write_card(data.project, card)
     gallery.end_feed(data.project)
 
 

@@ -24,7 +24,7 @@ function place(picture) {
   const enlarge = element("button", { title: picture.name, onclick: () => open(index, false) }, picture.image);
   const caption = element("figcaption", {}, linkTo(picture, element("a", { dir: "auto" })));
   const figure = element("figure", {}, enlarge, caption);
-  figure.style.setProperty("--ratio", Math.min(3, Math.max(0.6, picture.width / picture.height)));
+  figure.style.setProperty("--ratio", Math.min(2, Math.max(0.6, picture.width / picture.height)));
   $("collage").append(figure);
 }
 

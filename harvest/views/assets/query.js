@@ -115,13 +115,30 @@ async function documentOf(segments, match) {
 
 const short = (text) => [...text.replace(/[ \t\r\n]+/g, " ").slice(0, 160)].slice(0, 80).join("");
 
-function snippet({ title: heading, text }, parts, hits) {
-  const title = text.startsWith(heading) ? wordsOf(heading).length : 0;
-  const rarest = ascending(hits.reduce((a, b) => (b.positions.length < a.positions.length ? b : a)).positions);
-  const centre = rarest.find((position) => position >= title) ?? rarest[0];
-  const first = Math.max(centre - RULES.before, centre >= title ? title : 0);
+function tellingMatch(text, positions) {
+  let ahead = ascending(positions).slice(0, RULES.tried);
+  let [best, longest, offset, position] = [null, -1, 0, 0];
+  for (const line of text.split("\n")) {
+    const length = line.match(WORD)?.length ?? 0;
+    if (ahead[0] < position + length) {
+      const worth = offset ? length : 0;
+      if (worth > longest) [best, longest] = [[offset, position, ahead[0]], worth];
+      ahead = ahead.filter((later) => later >= position + length);
+      if (longest >= RULES.prose || !ahead.length) break;
+    }
+    offset += line.length + 1;
+    position += length;
+  }
+  return best;
+}
+
+function snippet(whole, parts, hits) {
+  const rarest = hits.map((hit) => hit.positions).reduce((a, b) => (b.length < a.length ? b : a));
+  const [offset, startOfLine, centre] = tellingMatch(whole, rarest);
+  const first = Math.max(centre - RULES.before, startOfLine);
+  const text = whole.slice(offset);
   const spans = [];
-  let position = 0;
+  let position = startOfLine;
   for (const found of text.matchAll(WORD)) {
     if (position >= first) spans.push([found.index, found.index + found[0].length]);
     if (++position > centre + RULES.after) break;
@@ -129,10 +146,10 @@ function snippet({ title: heading, text }, parts, hits) {
   const marked = new Map();
   parts.forEach(({ words }, at) => {
     for (const start of ascending(hits[at].positions)) {
-      words.forEach((_, offset) => marked.set(start + offset - first, offset));
+      words.forEach((_, step) => marked.set(start + step - first, step));
     }
   });
-  const result = [first > title ? "…" : ""];
+  const result = [first > startOfLine ? "…" : ""];
   let end = spans[0][0];
   for (const [place, [start, stop]] of spans.entries()) {
     const [gap, word] = [short(text.slice(end, start)), short(text.slice(start, stop))];

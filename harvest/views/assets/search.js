@@ -18,7 +18,7 @@ function readable(url) {
 function result(found, parts, match) {
   const link = element("a", found.address ? { href: found.address } : {}, found.title);
   const matches = counted(sum(match.hits.map((hit) => hit.positions.length)), "match", "matches");
-  const pieces = snippet(found, parts, match.hits).map((text, at) => (at % 2 ? element("mark", {}, text) : text));
+  const pieces = snippet(found.text, parts, match.hits).map((text, at) => (at % 2 ? element("mark", {}, text) : text));
   return element(
     "li",
     {},
@@ -65,7 +65,7 @@ function restore() {
   fields.q.value = asked.get("q") ?? fields.q.value;
   fields.type.value = asked.get("type") ?? "";
   fields.exact.checked = asked.has("exact");
-  answer().catch(lost);
+  return answer().catch(lost);
 }
 
 manifest.then(({ segments, behind }) => {

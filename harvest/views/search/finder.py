@@ -19,6 +19,6 @@ def find_in_arriving_pages(events: Events, parts: list[Part]) -> None:
         hits = [hit for part in parts for hit in hits_of(part, lookup).values()]
         if len(hits) == len(parts):
             matches = sum(len(hit.positions) for hit in hits)
-            events.emit(TextFound(page.url, matches, "".join(snippet(text, "", parts, hits))))
+            events.emit(TextFound(page.url, matches, "".join(snippet(text, parts, hits))))
 
     events.listen(PageReceived, look)

@@ -17,6 +17,8 @@ _RULES = {
     "type_mark": pieces.TYPE_MARK,
     "before": query.BEFORE,
     "after": query.AFTER,
+    "prose": query.PROSE,
+    "tried": query.TRIED,
     "phrase_weight": query.PHRASE_WEIGHT,
 }
 

@@ -14,7 +14,9 @@ from harvest.errors import UsageError
 from harvest.views.search.pieces import TYPE_MARK, Document, Pieces, Posting, Segment, order
 from harvest.views.search.words import LEAST_PREFIX, PART, pattern_for, tidy, words
 
-BEFORE, AFTER = 12, 24  # words of a snippet, around the first match
+BEFORE, AFTER = 12, 24  # words of a snippet, around its match
+PROSE = 10  # words in a line
+TRIED = 50  # matches, in looking for such a line
 PHRASE_WEIGHT = 220
 
 
@@ -108,7 +110,7 @@ class Searcher:
         piece = bisect_right(segment.first_texts, match.document) - 1
         found = self._texts(f"{segment.name}/texts-{piece}")[match.document - segment.first_texts[piece]]
         matches = sum(len(hit.positions) for hit in match.hits)
-        pieces = snippet(found.text, found.title, parts, match.hits)
+        pieces = snippet(found.text, parts, match.hits)
         return Result(found.url, found.file, found.title, found.media_type, match.score, matches, pieces)
 
     def _hits(self, segment: Segment, part: Part) -> dict[int, Hit]:
@@ -140,21 +142,22 @@ class Searcher:
                     yield other, self._decode(postings)
 
 
-def snippet(text: str, heading: str, parts: list[Part], hits: list[Hit]) -> list[str]:
-    """Plain text and matches by turns, around the first match of the rarest part after the heading."""
-    title = len(words(heading)) if text.startswith(heading) else 0
-    rarest = sorted(min(hits, key=lambda hit: len(hit.positions)).positions)
-    centre = next((position for position in rarest if position >= title), rarest[0])
-    first = max(centre - BEFORE, title if centre >= title else 0)
-    spans = [found.span() for found in islice(pattern_for(text).finditer(text), first, centre + AFTER + 1)]
+def snippet(text: str, parts: list[Part], hits: list[Hit]) -> list[str]:
+    """Plain text and matches by turns."""
+    offset, start_of_line, centre = _telling_match(text, min((hit.positions for hit in hits), key=len))
+    first = max(centre - BEFORE, start_of_line)
+    following = pattern_for(text).finditer(text, offset)
+    spans = [
+        found.span() for found in islice(following, first - start_of_line, centre + AFTER + 1 - start_of_line)
+    ]
     marked = {
-        position + offset - first: offset
+        position + step - first: step
         for part, hit in zip(parts, hits, strict=True)
         for position in sorted(hit.positions)
         if first - len(part.words) < position <= centre + AFTER
-        for offset in range(len(part.words))
+        for step in range(len(part.words))
     }
-    pieces, end = ["…" if first > title else ""], spans[0][0]
+    pieces, end = ["…" if first > start_of_line else ""], spans[0][0]
     for place, (start, stop) in enumerate(spans):
         gap, word, end = _short(text[end:start]), _short(text[start:stop]), stop
         if place not in marked:
@@ -166,6 +169,26 @@ def snippet(text: str, heading: str, parts: list[Part], hits: list[Hit]) -> list
             pieces += [word, ""]
     pieces[-1] += "…" if len(spans) > centre + AFTER - first else _short(text[end:]).rstrip()
     return pieces
+
+
+def _telling_match(text: str, positions: list[int]) -> tuple[int, int, int]:
+    """The first in a line of prose, and not in a title or a menu; else the one in the longest line.
+
+    Returns where that line begins, in characters and in words, and the match's position.
+    """
+    pattern, ahead = pattern_for(text), sorted(positions)[:TRIED]
+    best, longest, offset, position = (0, 0, 0), -1, 0, 0
+    for line in text.split("\n"):
+        length = len(pattern.findall(line))
+        if ahead[0] < position + length:
+            worth = length if offset else 0
+            if worth > longest:
+                best, longest = (offset, position, ahead[0]), worth
+            ahead = [later for later in ahead if later >= position + length]
+            if longest >= PROSE or not ahead:
+                break
+        offset, position = offset + len(line) + 1, position + length
+    return best
 
 
 def _short(text: str) -> str:
