@@ -49,6 +49,7 @@ from harvest.net.connector import Connector
 from harvest.net.identity import Identity
 from harvest.net.semaphore import ConnectionSemaphore
 from harvest.registry import Registry
+from harvest.render.phases import add_script_phases
 from harvest.rules.robots import Robots
 from harvest.rules.rule import Rule
 from harvest.rules.rules import Rules
@@ -155,3 +156,4 @@ def _add_crawl(parts: Registry, plan: Plan, stop: threading.Event) -> None:
     parts.extend(Phase, Recovery(data.last_run()))
     parts.extend(Phase, Sitemaps())
     parts.extend(Phase, Backlog())
+    add_script_phases(parts)

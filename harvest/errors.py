@@ -43,6 +43,10 @@ class LoginError(HarvestError):
     """A site did not let the user in."""
 
 
+class BrowserError(HarvestError):
+    """There is no browser to drive, or it does not start."""
+
+
 class FetchError(HarvestError):
     """One URL could not be had."""
 

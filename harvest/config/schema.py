@@ -117,6 +117,13 @@ class Localize(Section):
     when: Annotated[
         Literal["end", "arrival"], about("Write site/ at the end of the run, or as pages arrive.")
     ] = "end"
+    scripts: Annotated[
+        Literal["runtime", "frozen", "untouched"],
+        about(
+            "`runtime` makes scripts work from disk. `frozen` saves each page as a browser shows it, "
+            "without scripts. `untouched` leaves scripts as they came."
+        ),
+    ] = "runtime"
 
 
 class History(Section):
@@ -211,6 +218,10 @@ class Config(Section):
     parser: Annotated[Literal["lxml", "html5lib"], about("The HTML parser; both find the same links.")] = (
         "lxml"
     )
+    render: Annotated[
+        Literal["auto", "always", "never"],
+        about("Load pages in a browser, to find what scripts ask for. `auto` samples each kind of page."),
+    ] = "auto"
     localize: Localize = Localize()
     history: History = History()
     scan: Annotated[

@@ -6,7 +6,7 @@ import time
 from harvest import registry
 from harvest.config.schema import Config
 from harvest.crawl.assessment import assess
-from harvest.crawl.crawler import Crawler
+from harvest.crawl.crawler import Crawler, Phase
 from harvest.crawl.halt import INTERRUPTED, Halt
 from harvest.crawl.landing import Landing, MovedAwayError
 from harvest.crawl.logs import Logs
@@ -80,9 +80,18 @@ class Conductor:
                 except StoppedError:
                     run.state = "stopped"
                 self._publisher.publish()
+        self._review(run)
         run.start_page = self._publisher.write_index(list(registry.get(Landing).starts.values()))
         if self._publisher.unwritten:
             self._halt.call(INTERRUPTED, ExitStatus.INTERRUPTED)
+            run.state = "stopped"
+
+    def _review(self, run: Run) -> None:
+        try:
+            while not self._halt.reason and any(phase.review() for phase in registry.extensions(Phase)):
+                self._crawler.finish()
+                self._publisher.publish()
+        except StoppedError:
             run.state = "stopped"
 
     def _close_run(self, run: Run) -> None:
@@ -92,6 +101,7 @@ class Conductor:
         if unwritten := self._publisher.unwritten:
             run.messages.append(f"{unwritten:,} files are stored but not yet in site/; `relink` writes them.")
         assess(run, registry.get(Walk).number)
+        run.messages += [line for phase in registry.extensions(Phase) for line in phase.remarks()]
         run.ended, run.statistics = time.time(), progress.statistics()
         run.timeline = [*registry.get(Supervisor).timeline, progress.point()]
         self._events.emit(run.statistics)

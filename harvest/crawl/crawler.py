@@ -1,6 +1,7 @@
 """Takes a run through its phases. First run, resume and refresh are this one path."""
 
 import zlib
+from collections.abc import Iterable
 from typing import Self
 
 import msgspec
@@ -46,7 +47,15 @@ class Phase:
 
     def advance(self) -> bool:
         """Return whether there is, or may be, more to do."""
-        raise NotImplementedError
+        return False
+
+    def review(self) -> bool:
+        """Look at site/ once it is written. Return whether to crawl and write again."""
+        return False
+
+    def remarks(self) -> Iterable[str]:
+        """Lines for the run's summary."""
+        return ()
 
 
 class _Position(msgspec.Struct):

@@ -65,6 +65,7 @@ class Reader:
             document.asks_password,
             self._reading,
             generator=document.meta.get("generator", ""),
+            scripting=document.scripting,
         )
 
     def stored(self, entry: Entry, version: Version) -> Links | None:

@@ -54,6 +54,7 @@ class Recorder:
             self._progress.check_room_for_a_file()
             self._append(entry, versions, version)
             entry.media_type, entry.size, entry.redirect = version.media_type, download.body.size, None
+            entry.template = document.scripting.template if document and document.scripting else 0
             self.conclude(entry, Outcome.SAVED, _SAVED)
             self._progress.tally(entry).saved += 1
             self._walk.follow(entry, version, self._reader.store(version, document) if document else None)

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from harvest.events import Statistics
+from harvest.parse.model import Scripting
 
 NOWHERE = -1
 DAMAGED = -1  # in place of `Entry.checked`: the stored body is bad, so fetch it whole
@@ -21,6 +22,15 @@ class Outcome(IntEnum):
     GONE = 4  # the server says that there is no such thing, or none for us
     FAILED = 5
     HELD = 6  # the reply looks like a stand-in for the whole site, so the older copy stays current
+
+
+class Rendered(IntEnum):
+    """Whether a page has been loaded in the browser, and what came of it."""
+
+    NEVER = 0
+    IN_VAIN = 1
+    WITH_FINDS = 2
+    AND_FROZEN = 3
 
 
 class Verdict(Struct, array_like=True, frozen=True, gc=False):
@@ -56,6 +66,9 @@ class Entry(Struct, array_like=True, gc=False, eq=False):
     name: str = ""  # its file, relative to site/, with forward slashes
     written: int = 0  # a signature of all that went into that file; 0 until it is written
 
+    template: int = 0  # see `Scripting`; 0 for all but pages with scripts
+    rendered: Rendered = Rendered.NEVER
+
 
 class Body(Struct, array_like=True, frozen=True, gc=False):
     """The bytes that a server sent, after any Content-Encoding is undone."""
@@ -81,6 +94,10 @@ class Version(Struct, array_like=True):
     fingerprint: int = 0
     redirect: tuple[int, str] | None = None
     held: bool = False
+
+    @property
+    def content_type(self) -> str:
+        return f"{self.media_type}; charset={self.charset}" if self.charset else self.media_type
 
     def header(self, name: str) -> str:
         return first_header(self.headers, name)
@@ -108,6 +125,39 @@ class Links(Struct, array_like=True):
     asks_password: bool = False
     reading: int = 0  # a signature of the settings under which the body was read
     generator: str = ""  # the software that a page says made it
+
+    scripting: Scripting | None = None
+    added: int = 0  # so many links at the end have no place in the body: scripts ask for them
+    rendering: "Rendering | None" = None
+
+
+class Frozen(Struct, array_like=True):
+    """A page as the browser showed it, in UTF-8 and without scripts."""
+
+    content: bytes
+    links: Links
+
+
+Proof = Literal["none", "due", "good", "flawed", "frozen", "unseen"]
+
+
+class Rendering(Struct):
+    """What the browser saw of a version, and how its copy compared."""
+
+    run: int
+    proof: Proof = "none"
+    remark: str = ""
+    blocking: list[str] = []  # URLs that synchronous requests read
+    frozen: Frozen | None = None  # it stands in for the body in site/
+    # Kept only until the proof is made.
+    words: list[str] = []
+    written: list[str] = []  # those of them that scripts wrote
+    errors: list[str] = []
+    repairs: int = 0
+
+    def conclude(self, proof: Proof, remark: str = "") -> None:
+        self.proof, self.remark = proof, remark
+        self.words, self.written, self.errors = [], [], []
 
 
 class Totals(Struct):

@@ -1,6 +1,5 @@
 """Makes a folder match a snapshot: one file for each saved URL, with links that work from disk."""
 
-import codecs
 import hashlib
 import html
 import os
@@ -23,8 +22,8 @@ from harvest.errors import DamagedBodyError
 from harvest.localize.addresses import Address, Addresses, quoted
 from harvest.localize.rewrite import Rewriter, inlined_links
 from harvest.localize.roster import Roster
+from harvest.localize.scripts.support import ScriptSupport
 from harvest.parse import layout, media
-from harvest.parse.text import decode
 
 # Raise it when the same inputs give other output, and every file is made again.
 VERSION = 1
@@ -39,13 +38,16 @@ class Localizer:
         self._folder = folder.absolute()
         self._roster = Roster(snapshot, self._folder)
         self._inlined = lru_cache(maxsize=16)(self._read_for_inlining)
+        self._scripts = self._script_support()
         self._swept = False
 
     def write_all(self, stop: threading.Event | None = None) -> list[Entry]:
         """Returns the entries whose bodies proved damaged."""
         self._roster.settle(self._data.catalog)
         addresses = self._addresses(self._roster.name)
-        return self._write_each(self._data.catalog, addresses, (stop or threading.Event()).is_set)
+        stopped = (stop or threading.Event()).is_set
+        damaged = self._write_each(self._data.catalog, addresses, stopped)
+        return damaged if stopped() else damaged + self._scripts.write_shared(self._roster.name, self._folder)
 
     def write_within(self, seconds: float) -> int:
         """Write what the time allows, with no link to a missing file. Returns how many files are left."""
@@ -58,6 +60,8 @@ class Localizer:
         self._write_each(missing, self._addresses(self._name_if_there), lambda: monotonic() > halfway)
         present = (entry for entry in catalog if entry.written)
         self._write_each(present, self._addresses(self._name_if_there), lambda: monotonic() > began + seconds)
+        if self._scripts.used:
+            self._scripts.write_shared(lambda entry: entry.name if entry.written else "", self._folder)
         return sum(1 for entry in catalog if entry.media_type and not entry.written)
 
     def write(self, entry: Entry) -> None:
@@ -88,7 +92,13 @@ class Localizer:
 
     def _addresses(self, name_of: Callable[[Entry], str]) -> Addresses:
         self._inlined.cache_clear()
+        self._scripts = self._script_support()
         return Addresses(self._snapshot, name_of, self._folder if self._options.links == "absolute" else None)
+
+    def _script_support(self) -> ScriptSupport:
+        return ScriptSupport(
+            self._snapshot, "untouched" if self._options.links == "none" else self._options.scripts
+        )
 
     def _name_if_there(self, entry: Entry) -> str:
         name = self._roster.name(entry)
@@ -112,19 +122,27 @@ class Localizer:
         return damaged
 
     def _write(self, entry: Entry, addresses: Addresses) -> None:
-        owner = self._roster.borrows(entry) or entry
+        owner = self._roster.owner(entry)
         version = self._snapshot.copy(owner)
         if version is None or version.body is None:
             return
         name = self._roster.name(entry)
         path = self._path(name)
         links = None if self._options.links == "none" else self._data.links(version)
+        frozen = self._scripts.frozen(links)
+        links = frozen.links if frozen else links
         found = addresses.of(links, name) if links else []
-        signature = self._signature(version, links, found)
+        signature = self._signature(version, links, found, frozen or self._scripts.inputs(owner, links))
         there = os.path.exists(path)
         if not (there and self._roster.recorded and entry.written == signature):
             self._sweep_drafts()
-            content = self._edited(owner, version, version.body, links, found)
+            if frozen:
+                rewriter = Rewriter(owner, frozen.links.written, found, self._inlined)
+                content: bytes | None = rewriter.rewrite(
+                    frozen.content, version, layout.unpack(frozen.links.layout)
+                )
+            else:
+                content = self._edited(owner, version, version.body, links, found)
             if not (there and _holds(path, version.body, content)):
                 self._save(path, version, version.body, content)
         if self._roster.recorded and entry.written != signature:
@@ -132,13 +150,14 @@ class Localizer:
                 entry.written = signature
                 self._data.catalog.touch(entry)
 
-    def _signature(self, version: Version, links: Links | None, found: list[Address]) -> int:
+    def _signature(self, version: Version, links: Links | None, found: list[Address], scripts: object) -> int:
         inputs: list[object] = [
             VERSION,
             self._options.links,
             version.body,
             version.media_type,
             version.charset,
+            scripts,
         ]
         inputs.append([address.reference + address.fragment for address in found])
         if links and layout.needs_edits(links.layout):
@@ -153,15 +172,22 @@ class Localizer:
         self, entry: Entry, version: Version, body: Body, links: Links | None, found: list[Address]
     ) -> bytes | None:
         """The file's content, or None where that is the body as it is."""
-        if version.media_type == media.SCRIPT and version.charset and self._options.links != "none":
-            return _self_declared(self._data.bodies.read(body), version)
+        if version.media_type == media.SCRIPT and links:
+            return self._scripts.script_content(entry, version, links)
         if links is None or not links.layout:
             return None
+        scripted = self._scripts.page_needs_runtime(entry, links)
         unchanged = [address.reference + address.fragment for address in found] == links.written
-        if unchanged and not layout.needs_edits(links.layout):
+        if unchanged and not scripted and not layout.needs_edits(links.layout):
             return None
+        plan = layout.unpack(links.layout)
+        more = (
+            self._scripts.page_edits(entry, self._roster.name(entry), links, found, plan)
+            if scripted
+            else None
+        )
         rewriter = Rewriter(entry, links.written, found, self._inlined)
-        return rewriter.rewrite(self._data.bodies.read(body), version, layout.unpack(links.layout))
+        return rewriter.rewrite(self._data.bodies.read(body), version, plan, more)
 
     def _save(self, path: str, version: Version, body: Body, content: bytes | None) -> None:
         modified = _timestamp(version.header("last-modified"))
@@ -197,13 +223,6 @@ def write_index(path: Path, start_file: str) -> None:
     ).encode()
     if not path.is_file() or path.read_bytes() != page:
         files.write(path, page)
-
-
-def _self_declared(script: bytes, version: Version) -> bytes | None:
-    """From disk a script is read in its page's encoding, unless it begins with a BOM."""
-    if script.isascii():
-        return None
-    return codecs.BOM_UTF8 + decode(script, media.SCRIPT, version.charset).encode()
 
 
 def _holds(path: str, body: Body, content: bytes | None) -> bool:

@@ -38,7 +38,10 @@ class Rewriter:
             for old, address in zip([*written, ""], self._addresses, strict=True)
         ]
 
-    def rewrite(self, content: bytes, version: Version, plan: Plan) -> bytes:
+    def rewrite(
+        self, content: bytes, version: Version, plan: Plan, more: Callable[[bytes], list[Edit]] | None = None
+    ) -> bytes:
+        """`more` gives further edits to the document's UTF-8 form."""
         utf8 = utf8_form(content, plan.encoding)
         opening = plan.layout.opening
         by_meta = (
@@ -53,6 +56,7 @@ class Rewriter:
             delay, link, fragment = plan.refresh
             value = _escaped(f"{delay}; url={self._whole(link, fragment)}".encode())
             edits.append((opening, opening, b'<meta http-equiv="refresh" content="%b"/>' % value))
+        edits += more(utf8) if more else ()
         edits += self._edits(utf8, plan.layout, svg=version.media_type == media.SVG)
         if plan.undeclared and not by_meta:
             return codecs.BOM_UTF8 + splice(utf8, edits)

@@ -49,6 +49,13 @@ class Roster:
         twin = self._twin(entry) if entry.url.endswith("/") else None
         return twin if twin and self.name(twin) == self.name(entry) else None
 
+    def owner(self, entry: Entry) -> Entry:
+        """Whose copy the file is made from. A script's router knows `d/`, and may not know `d/index.html`."""
+        if not entry.template:
+            return self.borrows(entry) or entry
+        twin = self._twin(entry)
+        return twin if twin and self.borrows(twin) else entry
+
     def files_on_disk(self) -> Iterator[str]:
         """A folder without files comes as its name and a slash."""
         for folder, _, leaves in os.walk(self._folder):

@@ -7,7 +7,7 @@ from msgspec import Struct
 from w3lib.encoding import resolve_encoding
 
 from harvest.errors import RefusedError
-from harvest.parse import attributes, marks, media
+from harvest.parse import attributes, marks, media, scripts, scripts_page
 from harvest.parse.css import find_in_css
 from harvest.parse.elements import Page
 from harvest.parse.layout import BLOCKED, Layout, Plan, pack
@@ -38,6 +38,8 @@ def parse(content: bytes, source: Source) -> Document:
         raise RefusedError("ceiling", f"it is too large to parse: over {MAX_PARSED_SIZE // 1_000_000} MB")
     encoding = encoding_of(content, source.media_type, source.charset)
     utf8 = utf8_form(content, encoding)
+    if source.media_type == media.SCRIPT:
+        return scripts.parse_script(utf8, source.url)
     is_css = source.media_type == media.CSS
     references = References(source.url, "utf-8" if is_css else encoding)
     document = Document(references.urls, references.kinds, references.written, b"")
@@ -49,6 +51,10 @@ def parse(content: bytes, source: Source) -> Document:
         page = Page(utf8, references, source.parser, extra, xml=source.media_type != media.HTML)
         plan = Plan(page.layout, references.base, encoding, refresh=refresh)
         _describe(document, page)
+        if page.layout.scripts and source.media_type == media.HTML:
+            document.scripting = scripts_page.describe(
+                utf8, page.layout.scripts, references, page.markup.text
+            )
     if resolve_encoding(source.charset) and declared_encoding(content, source.media_type) != encoding:
         # Even a page in plain ASCII hands its encoding on to its scripts and style sheets.
         hands_on = not is_css and any(kind & (Kind.SCRIPT | Kind.STYLE) for kind in set(document.kinds))

@@ -87,7 +87,7 @@ def unpack(packed: bytes) -> Plan:
 
 def needs_edits(packed: bytes) -> bool:
     """Whether the document may have to change even where all its references are right as written."""
-    return bool(packed[0])
+    return packed[:1] == b"\1"
 
 
 def value_span(markup: bytes, name_end: int) -> tuple[int, int, int]:

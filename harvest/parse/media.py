@@ -113,7 +113,7 @@ def is_page(media_type: str) -> bool:
 
 
 def holds_links(media_type: str) -> bool:
-    return media_type in (HTML, XHTML, CSS, SVG)
+    return media_type in (HTML, XHTML, CSS, SVG, SCRIPT)
 
 
 def is_text(media_type: str) -> bool:

@@ -30,6 +30,17 @@ NEEDED = (
     Kind.FRAME | Kind.IMAGE | Kind.STYLE | Kind.SCRIPT | Kind.ASSET | Kind.MODULE | Kind.DATA | Kind.WORKER
 )
 NOT_FETCHED = Kind.FORM | Kind.MENTION
+READ_BY_SCRIPTS = Kind.MODULE | Kind.DATA | Kind.WORKER
+
+EMPTY_SHELL = 1  # the template of every page that has next to nothing in it until its scripts run
+
+
+class Scripting(Struct, array_like=True, frozen=True):
+    """Of a script file, or of a page that has scripts."""
+
+    template: int = 0  # the same for pages that run much the same code
+    needs_runtime: bool = False  # for a page: by its inline scripts and modules alone
+    analysis: bytes = b""  # of a script file; see `scripts.unpack`
 
 
 class Document(Struct):
@@ -44,3 +55,4 @@ class Document(Struct):
     nofollow: bool = False
     asks_password: bool = False
     fingerprint: int = 0  # of the visible text with its digits left out; the same in every process
+    scripting: Scripting | None = None

@@ -1,0 +1,85 @@
+// Turns the value that a script gives an element into one that works from disk.
+
+import { toBlob } from "./content.js";
+import { moduleAddress } from "./modules.js";
+import { destination, reportMissing } from "./navigation.js";
+import { fileAddress, isInCopy, isRelinked, original } from "./place.js";
+import { read } from "./sidecars.js";
+import { find, lackingPieces, lookUp } from "./table.js";
+import { fragment, withoutFragment } from "./urls.js";
+
+const { createObjectURL } = URL;
+const CSS_URL = /(url\(\s*["']?)([^"')\s]+)/gi;
+const SRCSET_URL = /(^\s*|,\s*)([^\s,](?:\S*[^\s,])?)(?=[\s,]|$)/g;
+const HINT = /\b(prefetch|preload|modulepreload)\b/i;
+
+/** @typedef {string | Promise<string>} Soon A value at once where possible, since order may matter. */
+
+/** The online address of a reference that does not name its file yet. @param {string} reference */
+export function unplaced(reference) {
+  const placed =
+    !reference.trim() || reference.startsWith("#") || isInCopy(reference) || isRelinked(reference);
+  return placed ? null : original(reference);
+}
+
+/** @param {string} url @param {(saved?: Saved) => Soon} choose @returns {Soon} */
+const once = (url, choose) => (lackingPieces(url).length ? find(url).then(choose) : choose(lookUp(url)));
+
+/** @param {string} url @param {Saved} [saved] */
+function assetAddress(url, saved) {
+  if (!saved) reportMissing("asset", url);
+  return saved?.file ? fileAddress(saved, url) : url;
+}
+
+/** @type {Map<string, Promise<string>>} */
+const sprites = new Map();
+
+/** `<use>` accepts a blob, but no file. @param {string} url */
+async function spriteAddress(url) {
+  const file = withoutFragment(url);
+  const blob =
+    sprites.get(file) ?? read(file).then((content) => (content ? createObjectURL(toBlob(content)) : file));
+  sprites.set(file, blob);
+  return (await blob) + fragment(url);
+}
+
+/** @param {string} text @param {RegExp} pattern captures what comes before a reference, then the reference @returns {Soon} */
+function localList(text, pattern) {
+  const urls = [...text.matchAll(pattern)].flatMap((found) => unplaced(found[2]) ?? []);
+  const replace = () =>
+    text.replace(pattern, (whole, before, reference) => {
+      const url = unplaced(reference);
+      return url ? before + assetAddress(url, lookUp(url)) : whole;
+    });
+  return urls.some((url) => lackingPieces(url).length)
+    ? Promise.all(urls.map(find)).then(replace)
+    : replace();
+}
+
+/** @param {string} css */
+export const localCss = (css) => localList(css, CSS_URL);
+
+/** @param {Element} element @param {string} name @param {string} value @returns {Soon} */
+export function localValue(element, name, value) {
+  if (name.endsWith("srcset")) return localList(value, SRCSET_URL);
+  const url = unplaced(value);
+  if (!url) return value;
+  switch (element.localName) {
+    case "a":
+    case "area":
+    case "form":
+      return once(url, (saved) => destination(url, saved));
+    case "use":
+      return spriteAddress(url);
+    case "script":
+      return once(url, (saved) => (saved?.module ? moduleAddress(url) : assetAddress(url, saved)));
+    case "link": {
+      const { rel, as } = /** @type {HTMLLinkElement} */ (element);
+      // A hint gains nothing on disk, but its load event may be awaited.
+      if (HINT.test(rel) && as !== "style") return "data:text/javascript,";
+      return once(url, (saved) => (saved || /stylesheet/i.test(rel) ? assetAddress(url, saved) : url));
+    }
+    default:
+      return once(url, (saved) => assetAddress(url, saved));
+  }
+}

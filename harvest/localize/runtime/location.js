@@ -1,0 +1,52 @@
+// `location` cannot be redefined, so scripts are rewritten to pass it through these filters.
+// They let every other value through, and so a script's own `location` variables are unharmed.
+
+import { URL_PARTS } from "./urls.js";
+
+/**
+ * @param {() => string} current the address to report
+ * @param {(reference: string, how?: "assign" | "replace") => void} go
+ */
+export function locationFilters(current, go) {
+  const standIn = Object.create(Object.getPrototypeOf(location));
+  for (const part of URL_PARTS) {
+    Object.defineProperty(standIn, part, {
+      enumerable: true,
+      get: () => new URL(current())[part],
+      set(value) {
+        if (part === "hash") location.hash = value;
+        else go(part === "href" ? value : Object.assign(new URL(current()), { [part]: value }).href);
+      },
+    });
+  }
+  const methods = {
+    assign: (/** @type {string} */ reference) => go(reference),
+    replace: (/** @type {string} */ reference) => go(reference, "replace"),
+    reload: () => location.reload(),
+    toString: current,
+    ancestorOrigins: location.ancestorOrigins,
+  };
+  for (const [name, value] of Object.entries(methods)) Object.defineProperty(standIn, name, { value });
+
+  /** @param {any} real */
+  const disguise = (real) =>
+    new Proxy(
+      {},
+      {
+        get: (_, name) => (name === "location" ? standIn : real[name]),
+        set: (_, name, value) =>
+          Reflect.set(name === "location" ? standIn : real, name === "location" ? "href" : name, value),
+      },
+    );
+
+  return {
+    /** `location` becomes `value(location)`. @param {unknown} value */
+    value: (value) => (value === location ? standIn : value),
+    /** `a.location` becomes `owner(a).location`. @param {unknown} owner */
+    owner: (owner) =>
+      owner && (owner === globalThis || owner === globalThis.document) ? disguise(owner) : owner,
+    /** `location = a` becomes `slot(location, v => location = v).href = a`. @param {unknown} value @param {(value: unknown) => void} assign */
+    slot: (value, assign) =>
+      value === location ? standIn : Object.defineProperty({}, "href", { get: () => value, set: assign }),
+  };
+}

@@ -1,0 +1,99 @@
+// fetch and XMLHttpRequest, answered from the copy. Pages and workers share this.
+
+import { toBlob, warnMissing } from "./content.js";
+import { patchConstructor, patchMethod, patchProperty } from "./patch.js";
+import { withoutFragment } from "./urls.js";
+
+const { createObjectURL, revokeObjectURL } = URL;
+// Reading a copy must not change the site, so other methods fail as they would offline.
+const READING = /^(GET|HEAD)$/i;
+
+/** @param {Response} response @param {string} url @param {boolean} redirected */
+function withAddress(response, url, redirected) {
+  /** @returns {Response} */
+  const clone = () => withAddress(Response.prototype.clone.call(response), url, redirected);
+  return Object.defineProperties(response, {
+    url: { value: url },
+    redirected: { value: redirected },
+    type: { value: "basic" },
+    clone: { value: clone },
+  });
+}
+
+/** @param {Source} source */
+function installFetch(source) {
+  patchConstructor("Request", (native, [input, ...rest], subclass) => {
+    const target = input instanceof native ? input : (source.original(input) ?? input);
+    return Reflect.construct(native, [target, ...rest], subclass);
+  });
+  patchMethod(globalThis, "fetch", async (native, _, [input, options]) => {
+    const request = input instanceof Request ? input : null;
+    const url = source.original(request?.url ?? input);
+    if (!url) return native(input, options);
+    const method = options?.method ?? request?.method ?? "GET";
+    if (!READING.test(method))
+      throw new TypeError(`Failed to fetch: a saved page sends no ${method} request`);
+    const content = await source.read(url);
+    (options?.signal ?? request?.signal)?.throwIfAborted();
+    if (!content) return native(request ?? url, options);
+    const body = toBlob(content);
+    const headers = { "Content-Type": content.type, "Content-Length": String(body.size) };
+    const response = new Response(/^HEAD$/i.test(method) ? null : body, { status: content.status, headers });
+    const redirected = content.url.split("?")[0] !== withoutFragment(url).split("?")[0];
+    return withAddress(response, redirected ? content.url : withoutFragment(url), redirected);
+  });
+}
+
+/** The browser's own object is pointed at a blob, so its events and response types all work. @param {Source} source */
+function installXhr(source) {
+  const { prototype } = XMLHttpRequest;
+  const { open } = prototype;
+  /** @type {WeakMap<XMLHttpRequest, {url: string, reading: boolean, async: boolean, content?: Content}>} */
+  const requests = new WeakMap();
+
+  patchMethod(prototype, "open", (native, xhr, [method, reference, ...rest]) => {
+    const url = source.original(reference);
+    if (url) requests.set(xhr, { url, reading: READING.test(method), async: !rest.length || !!rest[0] });
+    else requests.delete(xhr);
+    return native.call(xhr, method, url ?? reference, ...rest);
+  });
+  patchMethod(prototype, "abort", (native, xhr) => {
+    requests.delete(xhr);
+    return native.call(xhr);
+  });
+  patchMethod(prototype, "send", (native, xhr, args) => {
+    const request = requests.get(xhr);
+    if (!request) return native.apply(xhr, args);
+    /** @param {Content | null | undefined} content */
+    const answer = (content) => {
+      if (requests.get(xhr) !== request) return;
+      if (content) {
+        request.content = content;
+        const blob = createObjectURL(toBlob(content));
+        xhr.addEventListener("loadend", () => revokeObjectURL(blob), { once: true });
+        open.call(xhr, "GET", blob, request.async);
+      }
+      native.call(xhr);
+    };
+    if (!request.reading) {
+      open.call(xhr, "GET", "blob:refused", request.async);
+      return native.call(xhr);
+    }
+    if (request.async) return void source.read(request.url).then(answer);
+    const content = source.readNow(request.url);
+    if (!content) warnMissing("worker", request.url);
+    return answer(content);
+  });
+  patchProperty(prototype, "status", {
+    get: (xhr, real) => real() && (requests.get(xhr)?.content?.status ?? real()),
+  });
+  patchProperty(prototype, "responseURL", {
+    get: (xhr, real) => real() && (requests.get(xhr)?.content?.url ?? real()),
+  });
+}
+
+/** @param {Source} source */
+export function installNetwork(source) {
+  installFetch(source);
+  installXhr(source);
+}

@@ -1,0 +1,38 @@
+// The runtime's entry: the first script of each saved page whose own scripts need help on disk.
+
+import { installElements } from "./elements.js";
+import { installLinks } from "./links.js";
+import { loadAllNow, resume } from "./loader.js";
+import { locationFilters } from "./location.js";
+import { installMarkup } from "./markup.js";
+import { moduleCalls } from "./modules.js";
+import { go, installNavigation } from "./navigation.js";
+import { installNetwork } from "./network.js";
+import { handOverPage, isBeingRead } from "./pages.js";
+import { bootTag, currentUrl } from "./place.js";
+import { addContent, lackingFiles, pageSource } from "./sidecars.js";
+import { installSurroundings } from "./surroundings.js";
+import { addRows, openTable } from "./table.js";
+import { installWorkers } from "./workers.js";
+
+/** @param {Table} table @param {string} workerRuntime */
+export function start(table, workerRuntime) {
+  if (isBeingRead()) return handOverPage();
+  bootTag.remove();
+  const calls = { ...locationFilters(currentUrl, go), ...moduleCalls, addContent, addRows, resume };
+  Object.defineProperty(window, "__harvest", { value: calls });
+  openTable(table);
+  installSurroundings();
+  installNetwork(pageSource);
+  installElements();
+  installMarkup();
+  installLinks();
+  installWorkers(workerRuntime, table.workers);
+  installNavigation();
+  // A synchronous request cannot wait for its side-car.
+  const blocking = bootTag.dataset.blocking?.split(" ") ?? [];
+  loadAllNow(
+    () => blocking.flatMap(lackingFiles),
+    () => {},
+  );
+}

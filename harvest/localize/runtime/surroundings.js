@@ -1,0 +1,52 @@
+// The rest of what a page knows of its origin, and lacks on disk.
+
+import { patchMethod, patchProperty } from "./patch.js";
+import { baseUrl, currentUrl, savedUrl } from "./place.js";
+
+const JAR = `harvest-cookies ${savedUrl.host}`;
+
+/** @returns {Record<string, string>} */
+function readJar() {
+  try {
+    return JSON.parse(localStorage.getItem(JAR) ?? "{}");
+  } catch {
+    return {}; // storage is switched off
+  }
+}
+
+/** @param {string} cookie */
+function keepCookie(cookie) {
+  const [pair] = cookie.split(";");
+  const name = pair.split("=")[0].trim();
+  const expires = /;\s*expires=([^;]*)/i.exec(cookie)?.[1];
+  const jar = readJar();
+  if (/;\s*max-age=(0|-)/i.test(cookie) || (expires && Date.parse(expires) < Date.now())) delete jar[name];
+  else jar[name] = pair.trim();
+  try {
+    localStorage.setItem(JAR, JSON.stringify(jar));
+  } catch {
+    // Setting a cookie never throws.
+  }
+}
+
+export function installSurroundings() {
+  /** @param {() => string} disguise @returns {(self: unknown, real: () => string) => string} */
+  const ofThisPage = (disguise) => (_, real) => (real() === location.href ? disguise() : real());
+  patchProperty(Document.prototype, "URL", { get: ofThisPage(currentUrl) });
+  patchProperty(Document.prototype, "documentURI", { get: ofThisPage(currentUrl) });
+  patchProperty(Node.prototype, "baseURI", { get: ofThisPage(baseUrl) });
+  patchProperty(window, "origin", { get: () => savedUrl.origin });
+  patchMethod(window, "postMessage", (native, self, [message, target, ...rest]) =>
+    native.call(self ?? window, message, target === savedUrl.origin ? "*" : target, ...rest),
+  );
+  // A promise that never settles raises no error, and sites work while they wait for one.
+  for (const name of ["register", "getRegistration", "getRegistrations"]) {
+    patchMethod(globalThis.ServiceWorkerContainer?.prototype, name, () => new Promise(() => {}));
+  }
+  if (location.protocol === "file:") {
+    patchProperty(Document.prototype, "cookie", {
+      get: () => Object.values(readJar()).join("; "),
+      set: (_, cookie) => keepCookie(String(cookie)),
+    });
+  }
+}

@@ -1,0 +1,60 @@
+// Which file holds which URL. A large site's table comes in pieces, each loaded when first needed.
+
+import { loadAll, settled } from "./loader.js";
+import { withoutFragment, withoutQuery } from "./urls.js";
+import { closest } from "./variants.js";
+
+/** By URL without its query. @type {Map<string, Saved[]>} */
+const rows = new Map();
+let pieces = 0;
+
+/** @param {Table} table */
+export function openTable(table) {
+  pieces = table.pieces;
+  addRows(table.rows);
+}
+
+/** @param {Saved[]} more */
+export function addRows(more) {
+  for (const row of more) {
+    const key = withoutQuery(row.url);
+    const variants = rows.get(key);
+    if (variants) variants.push(row);
+    else rows.set(key, [row]);
+  }
+}
+
+/** @param {string} text */
+function crc32(text) {
+  let crc = -1;
+  for (let at = 0; at < text.length; at++) {
+    crc ^= text.charCodeAt(at);
+    for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0xedb88320 : 0);
+  }
+  return ~crc >>> 0;
+}
+
+/** The piece to load before `lookUp` can answer, if any. @param {string} url */
+export function lackingPieces(url) {
+  if (!pieces || lookUp(url)?.url === withoutFragment(url)) return [];
+  const piece = `_harvest/urls/${crc32(withoutQuery(url)) % pieces}.js`;
+  return settled.has(piece) ? [] : [piece];
+}
+
+/** @param {string} url */
+export function lookUp(url) {
+  const variants = rows.get(withoutQuery(url));
+  return variants && closest(variants, withoutFragment(url));
+}
+
+/** @param {string} url */
+export async function find(url) {
+  await loadAll(() => lackingPieces(url));
+  return lookUp(url);
+}
+
+/** Like `find`, but answers at once where it can. @param {string} url @param {(saved?: Saved) => void} then */
+export function withSaved(url, then) {
+  if (lackingPieces(url).length) find(url).then(then);
+  else then(lookUp(url));
+}

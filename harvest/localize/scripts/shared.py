@@ -1,0 +1,132 @@
+"""The files in site/_harvest/ that all pages share: the runtime, the table of URLs, and side-cars."""
+
+import base64
+import codecs
+import os
+import zlib
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from harvest import __version__, urls
+from harvest.data import files
+from harvest.data.records import Entry, Outcome
+from harvest.data.snapshot import Snapshot
+from harvest.errors import DamagedBodyError
+from harvest.localize.addresses import quoted
+from harvest.localize.names import OWN_FOLDER
+from harvest.localize.scripts import bundle
+from harvest.localize.scripts.edits import RUNTIME, rewritten
+from harvest.parse import media, scripts
+from harvest.parse.document import MAX_PARSED_SIZE
+from harvest.parse.model import READ_BY_SCRIPTS, Kind
+
+ROWS_IN_RUNTIME = 2000
+ROWS_PER_PIECE = 500
+
+_RUN = Kind.MODULE | Kind.WORKER
+# Where such a tag is added, its address is needed at once, or things would load out of order.
+_URGENT = Kind.SCRIPT | Kind.STYLE | Kind.WORKER
+
+
+class _Row(msgspec.Struct, omit_defaults=True):
+    """`Saved` in runtime/types.d.ts."""
+
+    url: str
+    file: str
+    sidecar: str = ""
+    module: bool = False
+    final: str = ""
+
+
+class SharedFiles:
+    """Made anew for each pass over site/."""
+
+    def __init__(self, snapshot: Snapshot, name_of: Callable[[Entry], str], folder: Path) -> None:
+        self._snapshot, self._data, self._name_of, self._folder = snapshot, snapshot.data, name_of, folder
+        self._current: set[str] = set()
+        self.damaged: list[Entry] = []
+
+    def write(self) -> None:
+        listed = [entry for entry in self._data.catalog if self._is_listed(entry)]
+        first, others = listed, []
+        if len(listed) > ROWS_IN_RUNTIME:
+            first, others = [entry for entry in listed if entry.accepted & _URGENT][:ROWS_IN_RUNTIME], listed
+        pieces: list[list[Entry]] = [[] for _ in range(0, len(others), ROWS_PER_PIECE)]
+        for entry in others:
+            pieces[zlib.crc32(entry.url.partition("?")[0].encode()) % len(pieces)].append(entry)
+        for number, piece in enumerate(pieces):
+            rows = msgspec.json.encode(self._rows(piece))
+            self._put(f"{OWN_FOLDER}/urls/{number}.js", b"__harvest.addRows(%b);\n" % rows)
+        workers = [entry.url for entry in listed if entry.accepted & Kind.WORKER and entry.media_type]
+        table = {"rows": self._rows(first), "pieces": len(pieces), "workers": workers}
+        self._put(RUNTIME, bundle.runtime(msgspec.json.encode(table)))
+
+    def sweep(self) -> None:
+        """Remove what `write` did not make. Side-cars go last, when no table names them any more."""
+        for folder, _, names in os.walk(self._folder / OWN_FOLDER):
+            for path in (Path(folder, name) for name in names):
+                if path.relative_to(self._folder).as_posix() not in self._current:
+                    files.remove(path)
+
+    def _is_listed(self, entry: Entry) -> bool:
+        answered = entry.media_type or entry.redirect or entry.outcome == Outcome.GONE
+        return bool(answered) and entry.url.startswith(urls.WEB_SCHEMES)
+
+    def _rows(self, entries: Iterable[Entry]) -> list[_Row]:
+        return [row for entry in entries if (row := self._row(entry))]
+
+    def _row(self, entry: Entry) -> _Row | None:
+        found = self._snapshot.destination(entry)
+        if not found:
+            return _Row(entry.url, "") if entry.outcome == Outcome.GONE else None
+        target = found[0]
+        if not (name := self._name_of(target)):
+            return None
+        row = _Row(entry.url, quoted(name), final="" if target is entry else target.url)
+        if target.accepted & READ_BY_SCRIPTS or target.media_type == media.SCRIPT:
+            try:
+                self._add_sidecar(row, target)
+            except DamagedBodyError:
+                self.damaged.append(target)
+        return row
+
+    def _add_sidecar(self, row: _Row, entry: Entry) -> None:
+        version = self._snapshot.copy(entry)
+        if version is None or version.body is None or version.body.size > MAX_PARSED_SIZE:
+            return
+        links = self._data.links(version) if version.media_type == media.SCRIPT else None
+        script = scripts.unpack(links.scripting.analysis) if links and links.scripting else None
+        row.module = script is not None and (script.module or bool(entry.accepted & Kind.MODULE))
+        as_code = row.module or (script is not None and bool(entry.accepted & _RUN))
+        as_data = bool(entry.accepted & (Kind.DATA if script else READ_BY_SCRIPTS))
+        if not (as_code or as_data):
+            return
+        # The name tells all that went into the file, so one that exists is up to date.
+        inputs = (__version__, entry.url, version.body, version.media_type, version.charset, as_code, as_data)
+        row.sidecar = f"{OWN_FOLDER}/bodies/{entry.id}-{zlib.crc32(msgspec.msgpack.encode(inputs)):08x}.js"
+        if not (self._folder / row.sidecar).exists():
+            body = self._data.bodies.read(version.body)
+            content = {"url": entry.url, "type": version.content_type} | (_as_data(body) if as_data else {})
+            if script and as_code:
+                code = rewritten(scripts.utf8_of(body, version.charset), script, entry.url)
+                content["code"] = code.decode(errors="replace")
+            call = b"__harvest.addContent(%b);\n" % msgspec.json.encode(content)
+            files.write(self._folder / row.sidecar, codecs.BOM_UTF8 + call)
+        self._current.add(row.sidecar)
+
+    def _put(self, name: str, content: bytes) -> None:
+        self._current.add(name)
+        with suppress(FileNotFoundError):
+            if (self._folder / name).read_bytes() == content:
+                return
+        files.write(self._folder / name, content)
+
+
+def _as_data(body: bytes) -> dict[str, str]:
+    try:
+        return {"text": body.decode()}
+    except UnicodeDecodeError:
+        return {"base64": base64.b64encode(body).decode()}

@@ -1,0 +1,95 @@
+"""The localizer's one door to script support."""
+
+import codecs
+from collections.abc import Callable
+from pathlib import Path
+
+from harvest import __version__, urls
+from harvest.data.records import Entry, Frozen, Links, Version
+from harvest.data.snapshot import Snapshot
+from harvest.localize.addresses import Address
+from harvest.localize.names import OWN_FOLDER
+from harvest.localize.rewrite import Edit
+from harvest.localize.scripts import edits
+from harvest.parse import media, scripts
+from harvest.parse.layout import Plan
+from harvest.parse.model import Kind
+
+_RUN_BY_PAGE = Kind.SCRIPT | Kind.MODULE
+
+
+class ScriptSupport:
+    """Made anew for each pass over site/, since it remembers what it has looked up."""
+
+    def __init__(self, snapshot: Snapshot, mode: str = "runtime") -> None:
+        """`mode` is the config's `localize.scripts`."""
+        self._snapshot, self._data, self._mode = snapshot, snapshot.data, mode
+        self._enabled = mode != "untouched"
+        self._needy: dict[int, bool] = {}
+        self.used = False  # some page of this pass has the runtime
+
+    def frozen(self, links: Links | None) -> Frozen | None:
+        """A page that was frozen only because all were goes back to its scripts with the setting."""
+        rendering = links.rendering if links and self._enabled else None
+        return rendering.frozen if rendering and (rendering.remark or self._mode == "frozen") else None
+
+    def inputs(self, entry: Entry, links: Links | None) -> object:
+        """All that scripts add to what a file is made from."""
+        if links is None or links.scripting is None:
+            return None
+        needed = self.page_needs_runtime(entry, links)
+        self.used |= needed
+        return __version__, self._enabled, needed and entry.url, links.rendering and links.rendering.blocking
+
+    def page_needs_runtime(self, entry: Entry, links: Links) -> bool:
+        if not (self._enabled and links.scripting and links.scripting.template):
+            return False
+        if not entry.url.startswith(urls.WEB_SCHEMES):
+            return False
+        # What the browser found, beyond the scripts that the markup names, was asked for by a script.
+        if links.scripting.needs_runtime or links.added:
+            return True
+        pairs = zip(links.ids, links.kinds, strict=True)
+        return any(self._script_needs_runtime(id) for id, kind in pairs if kind & _RUN_BY_PAGE)
+
+    def page_edits(
+        self, entry: Entry, name: str, links: Links, found: list[Address], plan: Plan
+    ) -> Callable[[bytes], list[Edit]]:
+        relinked = edits.relinked(links.written[: len(links.written) - links.added], found)
+        blocking = links.rendering.blocking if links.rendering else []
+        boot = edits.boot_tag(name, entry.url, plan.base, relinked, blocking)
+        return lambda text: list(edits.page_edits(text, plan.layout, boot))
+
+    def script_content(self, entry: Entry, version: Version, links: Links) -> bytes | None:
+        """None where the body will do as it is. A module runs from its side-car, and is left alone."""
+        assert version.body
+        script = scripts.unpack(links.scripting.analysis) if links.scripting else scripts.Script()
+        rewrite = self._enabled and script.edits and not script.module
+        if not (rewrite or version.charset):
+            return None
+        body = self._data.bodies.read(version.body)
+        code = scripts.utf8_of(body, version.charset)
+        # From disk a script is read in its page's encoding, unless it begins with a BOM.
+        declared = (version.charset or code != body) and not code.isascii()
+        mark = codecs.BOM_UTF8 if declared and not code.startswith(codecs.BOM_UTF8) else b""
+        return mark + (edits.rewritten(code, script, entry.url) if rewrite else code)
+
+    def write_shared(self, name_of: Callable[[Entry], str], folder: Path) -> list[Entry]:
+        """Bring site/_harvest/ up to date, after a pass. Returns the entries whose bodies proved damaged."""
+        if not self.used and not (folder / OWN_FOLDER).exists():
+            return []
+        from harvest.localize.scripts.shared import SharedFiles
+
+        shared = SharedFiles(self._snapshot, name_of, folder)
+        if self.used:
+            shared.write()
+        shared.sweep()
+        return shared.damaged
+
+    def _script_needs_runtime(self, id: int) -> bool:
+        if id not in self._needy:
+            found = self._snapshot.destination(self._data.catalog[id])
+            version = self._snapshot.copy(found[0]) if found else None
+            links = self._data.links(version) if version and version.media_type == media.SCRIPT else None
+            self._needy[id] = bool(links and links.scripting and links.scripting.needs_runtime)
+        return self._needy[id]

@@ -1,0 +1,92 @@
+"""A page's script elements: what they refer to, and which other pages run much the same code."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from functools import lru_cache
+
+import msgspec
+
+from harvest.parse import layout, scripts
+from harvest.parse.model import EMPTY_SHELL, Kind, Scripting
+from harvest.parse.references import References
+
+_CLASSIC = re.compile(r"(?:(?:text|application)/(?:x-)?(?:java|ecma|j|live)script[\d.]*)?")
+_STRING = re.compile(rb""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'""")
+_CALLED = re.compile(rb"\b([A-Za-z_]\w*+)\(")
+_CACHED_SIZE = 20_000
+_SHELL_TEXT = 200  # room for a title, "Loading" and a plea to switch scripts on
+_CONTENT = Kind.LINK | Kind.FRAME | Kind.REFRESH
+
+
+class _ImportMap(msgspec.Struct):
+    imports: dict[str, str | None] = {}
+    scopes: dict[str, dict[str, str | None]] = {}
+
+
+def type_of(tag: layout.Script) -> str:
+    """`classic`, `module`, `importmap`, or the type of some data that no browser runs."""
+    stated = tag.attributes.get("type", "").strip().lower()
+    return "classic" if _CLASSIC.fullmatch(stated) else stated
+
+
+def runs(tag: layout.Script) -> bool:
+    return type_of(tag) in ("classic", "module")
+
+
+def inline(content: bytes, tag: layout.Script) -> scripts.Script:
+    """The pages of a site mostly share their inline scripts, and each is analysed once."""
+    return _examine(content[tag.content_start : tag.content_end])[0]
+
+
+def import_map(content: bytes, tags: list[layout.Script]) -> dict[str, str]:
+    """All the page's maps as one. Scopes count only where nothing else maps the name."""
+    return dict(reversed(list(_mappings(content, tags))))
+
+
+def describe(
+    content: bytes, tags: list[layout.Script], references: References, text: bytes
+) -> Scripting | None:
+    """Adds what the scripts refer to. `text` is what a reader sees before they run."""
+    running = [tag for tag in tags if runs(tag)]
+    if not running:
+        return None
+    mapped = import_map(content, tags)
+    for _, target in _mappings(content, tags):
+        if not target.endswith("/"):
+            references.add(target, Kind.MODULE)
+    shapes = set()
+    needs_runtime = any(type_of(tag) == "module" for tag in running)
+    for tag in running:
+        if tag.link is not None:
+            shapes.add(references.urls[tag.link].encode() if tag.link >= 0 else b"")
+            continue
+        script, shape = _examine(content[tag.content_start : tag.content_end])
+        shapes.add(shape)
+        needs_runtime |= script.needs_runtime
+        for reference in script.references:
+            if target := scripts.through_map(reference, mapped) or "":
+                references.add(target, reference.kind)
+    empty = len(text) < _SHELL_TEXT and not any(kind & _CONTENT for kind in references.kinds)
+    return Scripting(EMPTY_SHELL if empty else zlib.crc32(b" ".join(sorted(shapes))) | 2, needs_runtime)
+
+
+def _mappings(content: bytes, tags: list[layout.Script]) -> Iterator[tuple[str, str]]:
+    for tag in tags:
+        if type_of(tag) == "importmap":
+            try:
+                found = msgspec.json.decode(content[tag.content_start : tag.content_end], type=_ImportMap)
+            except (msgspec.DecodeError, UnicodeError):
+                continue
+            for entries in (found.imports, *found.scopes.values()):
+                yield from ((name, target) for name, target in entries.items() if target)
+
+
+def _examine(code: bytes) -> tuple[scripts.Script, bytes]:
+    return _examine_cached(code) if len(code) < _CACHED_SIZE else _examine_cached.__wrapped__(code)
+
+
+@lru_cache(maxsize=1024)
+def _examine_cached(code: bytes) -> tuple[scripts.Script, bytes]:
+    """With it comes its shape: the functions that it calls, which stay the same while its data varies."""
+    return scripts.analyse(code), b",".join(sorted(set(_CALLED.findall(_STRING.sub(b"", code)))))

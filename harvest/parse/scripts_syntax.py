@@ -1,0 +1,225 @@
+"""Asks tree-sitter what each telling word in a script is: a read of `location`, an import, a request.
+
+Only the nodes around those words are visited, so a large library costs little more than its parse.
+The edits call the runtime, in localize/runtime/.
+"""
+
+import json
+import re
+
+import tree_sitter_javascript
+from tree_sitter import Language, Node, Parser
+
+from harvest.parse.model import Kind
+from harvest.parse.scripts import OWN_URL, Reference, Script
+
+_LANGUAGE = Language(tree_sitter_javascript.language())
+_CHAIN = {"member_expression": "object", "subscript_expression": "object", "call_expression": "function"}
+_ASSIGNMENTS = ("assignment_expression", "augmented_assignment_expression")
+# Where a name is declared or written to, and so cannot be wrapped in a call.
+_BINDING_PARENTS = {
+    "array_pattern",
+    "export_specifier",
+    "formal_parameters",
+    "import_clause",
+    "import_specifier",
+    "namespace_export",
+    "namespace_import",
+    "rest_pattern",
+    "update_expression",
+}
+_BINDING_FIELDS = {
+    "arrow_function": "parameter",
+    "assignment_pattern": "left",
+    "catch_clause": "parameter",
+    "for_in_statement": "left",
+    "pair_pattern": "value",
+}
+_GLOBALS = (b"window", b"self", b"globalThis")
+_OTHER_METHOD = re.compile(rb"""\bmethod\b(?!["']?\s*:\s*["'`](?i:get)["'`])|\.\.\.""")
+_READ_BY_SCRIPTS = (".wasm", ".json", ".txt", ".bin")
+
+
+def examine(content: bytes, words: list[tuple[int, int]]) -> Script:
+    root = Parser(_LANGUAGE).parse(content).root_node
+    found = _Findings()
+    for start, end in words:
+        node = root.descendant_for_byte_range(start, end)
+        if node and node.parent and node.byte_range == (start, end) and not node.parent.is_error:
+            found.look_at(node, node.parent)
+    first = next((node.start_byte for node in root.children if not _is_prologue(node)), 0)
+    # Where two edits meet, what closes comes before what opens, and the outer call opens first.
+    edits = [edit for _, edit in sorted(found.edits, key=lambda pair: (pair[1][0], pair[0]))]
+    return Script(list(dict.fromkeys(found.references)), edits, first, found.module)
+
+
+class _Findings:
+    def __init__(self) -> None:
+        self.references: list[Reference] = []
+        self.edits: list[tuple[tuple[int, int], tuple[int, int, str]]] = []
+        self.module = False
+
+    def look_at(self, node: Node, parent: Node) -> None:
+        if node.text == b"location":
+            self._location(node, parent)
+        elif node.type in ("import", "export"):
+            self._module_syntax(parent.parent if parent.type == "import" and parent.parent else parent)
+        elif node.type in ("identifier", "property_identifier"):
+            self._request(node, parent)
+
+    def _location(self, node: Node, parent: Node) -> None:
+        if node.type == "identifier":
+            self._variable(node, parent)
+        elif node.type == "shorthand_property_identifier":
+            self._replace(node, "location:__harvest.value(location)")
+        elif parent.type == "member_expression":
+            self._property(parent)
+        elif parent.parent and parent.parent.type == "subscript_expression":
+            if _is(parent, parent.parent, "index"):
+                self._property(parent.parent)
+        elif parent.type == "pair_pattern" and parent.parent and (declaration := parent.parent.parent):
+            value = declaration.child_by_field_name("value")
+            if value and declaration.type == "variable_declarator":
+                self._wrap(value, "owner")
+
+    def _variable(self, node: Node, parent: Node) -> None:
+        if parent.type in _ASSIGNMENTS and _is(node, parent, "left"):
+            self._replace(node, " __harvest.slot(location,$=>location=$).href")
+        elif not _is_binding(node, parent) and not _is_constructor(node):
+            self._wrap(node, "value")
+
+    def _property(self, access: Node) -> None:
+        owner = access.child_by_field_name("object")
+        if owner is None or owner.type == "super" or _is_constructor(access):
+            return
+        # A call around part of an optional chain ends it, so the chain must start anew after it.
+        resumes = _is_optional(owner) and not access.child_by_field_name("optional_chain")
+        self._wrap(owner, "owner")
+        if resumes:
+            opening = next(child for child in access.children if child.type in (".", "["))
+            self._replace(opening, "?." if opening.type == "." else "?.[")
+
+    def _module_syntax(self, node: Node) -> None:
+        if node.type == "meta_property":
+            self.module = True
+            self._replace(node, f"__harvest.meta({OWN_URL})")
+            self._beside_module(node)
+        elif node.type == "call_expression" and (arguments := node.child_by_field_name("arguments")):
+            self._edit(node.start_byte, arguments.start_byte + 1, f"__harvest.import({OWN_URL},")
+            self._refer(_argument(node, 0), Kind.MODULE)
+        elif node.type in ("import_statement", "export_statement"):
+            self.module = True
+            source = node.child_by_field_name("source")
+            if source and (specifier := _literal(source)) is not None:
+                self._replace(source, f" /*harvest:import*/{json.dumps(specifier)}")
+                self._refer(source, Kind.MODULE)
+
+    def _beside_module(self, meta: Node) -> None:
+        """`new URL("a.wasm", import.meta.url)`, perhaps inside `new Worker(...)` or `fetch(...)`."""
+        made = _call_of(meta.parent)
+        name = _literal(_argument(made, 0)) if made and _callee(made) == b"URL" else None
+        if made is None or not name or "." not in name.rpartition("/")[2].strip("."):
+            return
+        user = _callee(outer) if (outer := _call_of(made)) else b""
+        if user == b"Worker":
+            kind = Kind.WORKER
+        elif user == b"fetch" or name.endswith(_READ_BY_SCRIPTS):
+            kind = Kind.DATA
+        else:
+            kind = Kind.ASSET
+        self.references.append(Reference(name, kind))
+
+    def _request(self, name: Node, parent: Node) -> None:
+        owner = parent.child_by_field_name("object") if name.type == "property_identifier" else None
+        callee = parent if owner else name
+        call = callee.parent
+        if call is None or not (_is(callee, call, "function") or _is(callee, call, "constructor")):
+            return
+        first, second = _argument(call, 0), _argument(call, 1)
+        if name.text == b"open":
+            if (_literal(first) or "").upper() == "GET":
+                self._refer(second, Kind.DATA, from_page=True)
+        elif owner and owner.text not in _GLOBALS:
+            return
+        elif name.text == b"fetch":
+            if second is None or (second.type == "object" and not _OTHER_METHOD.search(second.text or b"")):
+                self._refer(first, Kind.DATA, from_page=True)
+        elif name.text == b"Worker":
+            self._refer(first, Kind.WORKER, from_page=True)
+        elif name.text == b"importScripts":
+            for argument in _arguments(call):
+                self._refer(argument, Kind.WORKER)
+
+    def _refer(self, node: Node | None, kind: Kind, from_page: bool = False) -> None:
+        if text := _literal(node):
+            self.references.append(Reference(text, kind, from_page))
+
+    def _wrap(self, node: Node, function: str) -> None:
+        start, end = node.byte_range
+        self.edits.append(((1, -end), (start, start, f" __harvest.{function}(")))
+        self.edits.append(((0, -start), (end, end, ")")))
+
+    def _replace(self, node: Node, text: str) -> None:
+        self._edit(node.start_byte, node.end_byte, text)
+
+    def _edit(self, start: int, end: int, text: str) -> None:
+        self.edits.append(((2, 0), (start, end, text)))
+
+
+def _is(node: Node, parent: Node, field: str) -> bool:
+    return parent.child_by_field_name(field) == node
+
+
+def _is_binding(node: Node, parent: Node) -> bool:
+    return parent.type in _BINDING_PARENTS or _is(node, parent, _BINDING_FIELDS.get(parent.type, "name"))
+
+
+def _is_constructor(node: Node) -> bool:
+    """In `new a.location.B()`, a call would take the `new` for itself."""
+    while node.parent and node.parent.type in _CHAIN and _is(node, node.parent, "object"):
+        node = node.parent
+    return node.parent is not None and _is(node, node.parent, "constructor")
+
+
+def _is_optional(node: Node | None) -> bool:
+    while node and node.type in _CHAIN:
+        if any(child.type in ("optional_chain", "?.") for child in node.children):
+            return True
+        node = node.child_by_field_name(_CHAIN[node.type])
+    return False
+
+
+def _is_prologue(node: Node) -> bool:
+    directive = node.type == "expression_statement" and node.children[0].type == "string"
+    return directive or node.type in ("comment", "html_comment", "hash_bang_line")
+
+
+def _call_of(argument: Node | None) -> Node | None:
+    arguments = argument.parent if argument else None
+    return arguments.parent if arguments and arguments.type == "arguments" else None
+
+
+def _callee(call: Node) -> bytes:
+    callee = call.child_by_field_name("function") or call.child_by_field_name("constructor")
+    return (callee.text or b"") if callee else b""
+
+
+def _arguments(call: Node) -> list[Node]:
+    arguments = call.child_by_field_name("arguments")
+    return [node for node in arguments.named_children if node.type != "comment"] if arguments else []
+
+
+def _argument(call: Node, position: int) -> Node | None:
+    return next(iter(_arguments(call)[position:]), None)
+
+
+def _literal(node: Node | None) -> str | None:
+    if node is None or node.type not in ("string", "template_string"):
+        return None
+    if any(child.type == "template_substitution" for child in node.children):
+        return None
+    text = (node.text or b"").decode(errors="replace")[1:-1]
+    try:
+        return str(json.loads(f'"{text}"')) if "\\" in text else text
+    except ValueError:
+        return None

@@ -1,0 +1,67 @@
+"""Finds and starts the Chrome, Edge or Chromium that is on this machine."""
+
+import os
+import shutil
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harvest.errors import BrowserError
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser
+
+VARIABLE = "HARVEST_BROWSER"
+
+_COMMANDS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge")
+_MACOS = ("Google Chrome", "Chromium", "Microsoft Edge")
+_WINDOWS = ("Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/msedge.exe")
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings"]
+# No name or address resolves, so whatever is not answered by harvest goes nowhere.
+_CUT_OFF = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-quic"]
+
+
+def program() -> str:
+    """Raises BrowserError, with the cure, where none can be driven."""
+    if find_spec("playwright") is None:
+        raise BrowserError("the browser extra is not installed: pip install 'harvest-mirror[browser]'")
+    if chosen := os.environ.get(VARIABLE):
+        if found := shutil.which(chosen):
+            return found
+        raise BrowserError(f"{VARIABLE} is {chosen!r}, which is not a program")
+    roots = filter(None, map(os.environ.get, ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")))
+    places = [
+        *_COMMANDS,
+        *(f"/Applications/{name}.app/Contents/MacOS/{name}" for name in _MACOS),
+        *(str(Path(root, path)) for root in roots for path in _WINDOWS),
+    ]
+    if found := next(filter(None, map(shutil.which, places)), None):
+        return found
+    raise BrowserError(f"no Chrome, Edge or Chromium was found: install one, or name it in {VARIABLE}")
+
+
+@asynccontextmanager
+async def launched(for_a_person: bool = False) -> AsyncIterator["Browser"]:
+    """Unless it is for a person, it has no window and no network of its own."""
+    executable = program()
+    from playwright.async_api import Error, async_playwright
+
+    async with async_playwright() as playwright:
+        try:
+            browser = await playwright.chromium.launch(
+                executable_path=executable,
+                headless=not for_a_person,
+                args=_QUIET if for_a_person else _QUIET + _CUT_OFF,
+                # Chromium refuses to sandbox itself as root.
+                chromium_sandbox=sys.platform == "win32" or os.geteuid() != 0,
+                handle_sigint=False,
+            )
+        except Error as error:
+            raise BrowserError(f"{executable} did not start: {error.message.splitlines()[0]}") from error
+        try:
+            yield browser
+        finally:
+            await browser.close()

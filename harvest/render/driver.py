@@ -1,0 +1,79 @@
+"""Keeps one browser open for a run, on a thread of its own, so that callers need no event loop."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import AsyncExitStack, suppress
+from typing import Any, TypeVar
+
+from playwright.async_api import Browser, Error
+
+from harvest.render import browser, tab
+from harvest.render.sight import Answer, Sight, Want
+
+TABS = min(8, (os.cpu_count() or 1) + 1)
+_REQUESTS_AT_ONCE = 32
+
+Key = TypeVar("Key")
+Result = TypeVar("Result")
+Visit = tuple[Key, str, Callable[[Want], Answer | None] | None]
+
+
+class Driver:
+    def __init__(self, check: Callable[[], None]) -> None:
+        """`check` is called often while the browser works, and raises to stop it."""
+        self._check = check
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="browser", daemon=True)
+        self._thread.start()
+        self._waiters = ThreadPoolExecutor(_REQUESTS_AT_ONCE, "browser-request")
+        self._stack = AsyncExitStack()
+        self._browser: Browser | None = None
+        self._starting = asyncio.Lock()
+
+    def close(self) -> None:
+        self._submit(self._close()).result()
+        self._waiters.shutdown(cancel_futures=True)
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    def visit_each(self, choose: Callable[[], Visit[Key] | None]) -> Iterator[tuple[Key, Sight]]:
+        """`choose` is asked again after each sight, until it has nothing and no tab is open."""
+        running: dict[Future[Sight], Key] = {}
+        while True:
+            while len(running) < TABS and (visit := choose()):
+                running[self._submit(self._visit(*visit[1:]))] = visit[0]
+            if not running:
+                return
+            done = wait(running, timeout=0.1, return_when=FIRST_COMPLETED).done
+            self._check()
+            for future in done:
+                yield running.pop(future), future.result()
+
+    def _submit(self, work: Coroutine[Any, Any, Result]) -> Future[Result]:
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    async def _visit(self, url: str, serve: Callable[[Want], Answer | None] | None) -> Sight:
+        async with self._starting:
+            if self._browser is None or not self._browser.is_connected():
+                self._browser = await self._stack.enter_async_context(browser.launched())
+        try:
+            return await tab.visit(
+                self._browser,
+                url,
+                serve and (lambda want: self._loop.run_in_executor(self._waiters, serve, want)),
+            )
+        except Error as error:
+            return Sight(fault=error.message.partition("\n")[0])
+
+    async def _close(self) -> None:
+        async with self._starting:
+            with suppress(Error):
+                await self._stack.aclose()
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)

@@ -1,0 +1,31 @@
+"""Keeps a page as the browser showed it, without its scripts."""
+
+from harvest import registry
+from harvest.config.schema import Config
+from harvest.crawl.reader import Reader
+from harvest.data.manager import DataManager
+from harvest.data.records import Entry, Frozen, Rendering
+from harvest.errors import RefusedError
+from harvest.parse import media
+from harvest.parse.document import Source, parse
+from harvest.render.sight import Sight
+
+
+class Freezer:
+    def __init__(self) -> None:
+        self._parser = registry.get(Config).parser
+        self._data = registry.get(DataManager)
+        self._reader = registry.get(Reader)
+
+    def freeze(self, page: Entry, rendering: Rendering, sight: Sight) -> list[tuple[str, int]]:
+        """Returns what the frozen page links to."""
+        content = sight.frozen.encode(errors="replace")
+        try:
+            document = parse(content, Source(page.url, media.HTML, "utf-8", parser=self._parser))
+        except RefusedError as error:
+            rendering.conclude("flawed", f"it cannot be saved as rendered: {error}")
+            return []
+        with self._data.lock:
+            rendering.frozen = Frozen(content, self._reader.links(document))
+        rendering.conclude("frozen", rendering.remark)
+        return list(zip(document.urls, document.kinds, strict=True))

@@ -1,0 +1,123 @@
+// Runs before a page's own scripts, in the browser that harvest drives.
+
+(() => {
+  const SHORT_TIMER_MS = 1000;
+  const MOST_SCREENS = 12;
+  const later = setTimeout.bind(window);
+  const cancel = clearTimeout.bind(window);
+  const scope = /** @type {any} */ (window);
+  /** @type {string[]} */
+  const workers = [];
+  /** @type {string[]} */
+  const blocking = [];
+  /** @type {Set<unknown>} */
+  const timers = new Set();
+  let inTimer = false;
+
+  // These would go around harvest's connector.
+  for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection", "WebTransport"]) delete scope[name];
+
+  scope.Worker = new Proxy(Worker, {
+    construct(native, args, subclass) {
+      workers.push(new URL(args[0], document.baseURI).href);
+      return Reflect.construct(native, args, subclass);
+    },
+  });
+  XMLHttpRequest.prototype.open = new Proxy(XMLHttpRequest.prototype.open, {
+    apply(native, xhr, args) {
+      if (args.length > 2 && !args[2]) blocking.push(new URL(args[1], document.baseURI).href);
+      return Reflect.apply(native, xhr, args);
+    },
+  });
+
+  // A short timer may be about to load something. One set by another is a loop that never ends.
+  scope.setTimeout = (/** @type {any} */ task, delay = 0, /** @type {unknown[]} */ ...args) => {
+    if (typeof task !== "function") return later(task, delay);
+    const timer = later(() => {
+      timers.delete(timer);
+      inTimer = true;
+      try {
+        task.apply(window, args);
+      } finally {
+        inTimer = false;
+      }
+    }, delay);
+    if (!inTimer && delay <= SHORT_TIMER_MS) timers.add(timer);
+    return timer;
+  };
+  scope.clearTimeout = (/** @type {number} */ timer) => {
+    timers.delete(timer);
+    cancel(timer);
+  };
+
+  const frame = () => new Promise((done) => requestAnimationFrame(() => later(done)));
+
+  /** Shows the whole page to whatever loads things as they come into view. */
+  async function scroll() {
+    const height = document.documentElement.scrollHeight;
+    const step = Math.max(innerHeight, height / MOST_SCREENS);
+    for (let top = step; top < height + step && height > innerHeight; top += step) {
+      scrollTo({ top, behavior: "instant" });
+      await frame();
+    }
+  }
+
+  // Long pages are crossed in leaps, so each observer is made to see that far ahead.
+  scope.IntersectionObserver = new Proxy(IntersectionObserver, {
+    construct: (native, [callback, options], subclass) =>
+      Reflect.construct(native, [callback, { ...options, rootMargin: "1000000px 0px" }], subclass),
+  });
+
+  /** Changes whenever the page does; null while something is due. */
+  async function state() {
+    await frame();
+    const size = document.body?.textContent?.length;
+    return timers.size ? null : `${document.getElementsByTagName("*").length} ${size}`;
+  }
+
+  /** @param {string} selector @param {string} name */
+  const addresses = (selector, name) =>
+    [...document.querySelectorAll(selector)].map((element) => element.getAttribute(name) ?? "");
+
+  function findings() {
+    return {
+      base: document.baseURI,
+      // biome-ignore lint/performance/useDomNodeTextContent: only what a reader sees counts
+      text: document.body?.innerText ?? "",
+      links: addresses("a[href], area[href]", "href"),
+      images: addresses("img[src]", "src"),
+      hints: addresses("link[href]:is([rel~=prefetch], [rel~=preload])", "href"),
+      workers,
+      blocking,
+    };
+  }
+
+  /** The page as it now stands, with nothing in it that runs. */
+  function frozen() {
+    const page = /** @type {HTMLElement} */ (document.documentElement.cloneNode(true));
+    // Rules that scripts inserted are in no element's text.
+    const copies = page.querySelectorAll("style");
+    document.querySelectorAll("style").forEach((style, at) => {
+      if (!style.textContent?.trim()) copies[at].textContent = rulesOf(style.sheet);
+    });
+    const adopted = document.adoptedStyleSheets.map(rulesOf).join("\n");
+    if (adopted) page.append(Object.assign(document.createElement("style"), { textContent: adopted }));
+    const dead = `script, noscript, meta[charset], meta[http-equiv="content-type" i],
+      link:is([rel~=modulepreload], [rel~=prefetch], [rel~=preload]:not([as=style]))`;
+    for (const element of page.querySelectorAll(dead)) element.remove();
+    for (const element of [page, ...page.querySelectorAll("*")]) {
+      for (const name of element.getAttributeNames())
+        if (/^on/.test(name) && name in element) element.removeAttribute(name);
+    }
+    const charset = document.createElement("meta");
+    charset.setAttribute("charset", "utf-8");
+    page.querySelector("head")?.prepend(charset);
+    return (document.compatMode === "BackCompat" ? "" : "<!doctype html>") + page.outerHTML;
+  }
+
+  /** @param {CSSStyleSheet | null} sheet */
+  const rulesOf = (sheet) =>
+    [...(sheet?.cssRules ?? [])].map((rule) => rule.cssText.replaceAll("</", "<\\/")).join("\n");
+
+  Object.defineProperty(window, "__harvestProbe", { value: { scroll, state, findings, frozen } });
+})();

@@ -1,0 +1,141 @@
+"""The phase that loads pages in the browser, and keeps what their scripts ask for and build."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from harvest import registry, urls
+from harvest.config.schema import Config
+from harvest.crawl.crawler import Phase
+from harvest.crawl.walk import Walk
+from harvest.data.manager import DataManager
+from harvest.data.records import Entry, Links, Rendered, Rendering, Version
+from harvest.data.snapshot import Snapshot
+from harvest.events import Events
+from harvest.localize.scripts.support import ScriptSupport
+from harvest.parse import media
+from harvest.parse.model import READ_BY_SCRIPTS, Kind
+from harvest.parse.text import visible_text
+from harvest.render.findings import Findings
+from harvest.render.freezer import Freezer
+from harvest.render.sampling import Sampler
+from harvest.render.sight import Sight, fingerprint, words
+from harvest.render.station import Station
+from harvest.render.supplier import Supplier
+
+if TYPE_CHECKING:
+    from harvest.render.driver import Visit
+
+_SHOWN = Kind.START | Kind.LINK | Kind.REFRESH | Kind.FRAME
+_INPUTS = READ_BY_SCRIPTS | Kind.SCRIPT
+# Where scripts write this much of a page's text, its like are rendered too, to be proved.
+_SHARE_WRITTEN = 0.3
+
+
+class Renderer(Phase):
+    def __init__(self) -> None:
+        config = registry.get(Config)
+        self._data = registry.get(DataManager)
+        self._events = registry.get(Events)
+        self._findings = registry.get(Findings)
+        self._freezer = registry.get(Freezer)
+        self._station = registry.get(Station)
+        self._walk = registry.get(Walk)
+        self._snapshot = Snapshot(self._data)
+        self._freezes = config.localize.scripts == "frozen"
+        self._every = config.render == "always" or self._freezes
+        self._checked: set[int] = set()
+        self._digests: set[bytes] = set()
+
+    def advance(self) -> bool:
+        if self._station.refusal:
+            return False
+        pages = [entry for entry in self._data.catalog if entry.template and self._is_shown(entry)]
+        stale = [
+            page for page in pages if page.rendered and page.id not in self._checked and self._is_stale(page)
+        ]
+        self._checked.update(page.id for page in pages)
+        sampler = Sampler(pages, self._every, self._is_worthwhile)
+
+        def choose() -> "Visit[Supplier] | None":
+            if page := stale.pop() if stale else sampler.next():
+                supplier = Supplier(page)
+                return supplier, page.url, supplier.answer
+            return None
+
+        count = 0
+        for supplier, sight in self._station.visit_each(choose, "rendering"):
+            self._record(supplier, sight)
+            sampler.done(supplier.page)
+            count += 1
+        return count > 0
+
+    def _is_shown(self, page: Entry) -> bool:
+        current = page.media_type == media.HTML and not page.redirect and self._findings.reached(page)
+        return current and bool(page.accepted & _SHOWN) and page.url.startswith(urls.WEB_SCHEMES)
+
+    def _is_worthwhile(self, page: Entry) -> bool:
+        """A script that neither makes nor reads an address can find nothing."""
+        stored = self._findings.stored(page)
+        return stored is not None and ScriptSupport(self._snapshot).page_needs_runtime(page, stored[1])
+
+    def _is_stale(self, page: Entry) -> bool:
+        if not (stored := self._findings.stored(page)):
+            return False
+        links = stored[1]
+        rendering = links.rendering
+        if rendering is None or (rendering.proof == "unseen" and rendering.run < self._walk.run):
+            return True
+        if self._freezes and not rendering.frozen and rendering.proof != "unseen":
+            return True
+        return any(entry.changed > rendering.run for entry in self._inputs(links))
+
+    def _inputs(self, links: Links) -> Iterator[Entry]:
+        for entry, kind in zip(self._data.catalog.many(links.ids), links.kinds, strict=True):
+            if kind & _INPUTS:
+                yield entry
+                if found := self._snapshot.destination(entry):
+                    yield found[0]
+
+    def _record(self, supplier: Supplier, sight: Sight) -> None:
+        page = supplier.page
+        if not (stored := self._findings.stored(page)):
+            return self._findings.mark(page, Rendered.IN_VAIN)
+        version, links = stored
+        seen = words(sight.text)
+        written = seen - self._own_words(version)
+        links.rendering = Rendering(self._walk.run, blocking=sorted(set(sight.blocking)))
+        if sight.fault:
+            links.rendering.proof, links.rendering.remark = "unseen", sight.fault
+            self._events.log("warning", f"cannot render {page.url}: {sight.fault}")
+        elif not sight.leaves:
+            links.rendering.proof = "due"
+            links.rendering.words, links.rendering.written = sorted(seen), sorted(written)
+            links.rendering.errors = sight.errors
+        for request in dict.fromkeys(sight.refused):
+            self._events.log("info", f"{page.url} tried {request}, which was not sent")
+        found = supplier.found(sight, links)
+        if self._freezes and not sight.fault:
+            found += self._freezer.freeze(page, links.rendering, sight)
+        # To the trap rule a page reads as it does in the browser: shells are all alike.
+        as_seen = msgspec.structs.replace(version, fingerprint=fingerprint(sight.text))
+        self._findings.add(page, as_seen if written else version, links, found, keep=bool(sight.fault))
+        finds = sum(map(self._is_novel, supplier.news())) or len(written) > _SHARE_WRITTEN * len(seen)
+        self._findings.mark(
+            page, Rendered.WITH_FINDS if finds or page.rendered > Rendered.IN_VAIN else Rendered.IN_VAIN
+        )
+        return None
+
+    def _own_words(self, version: Version) -> set[str]:
+        assert version.body
+        return words(visible_text(self._data.bodies.read(version.body), version.media_type, version.charset))
+
+    def _is_novel(self, entry: Entry) -> bool:
+        """A tracking pixel has a new URL on every page, but the same body."""
+        version = self._data.copy(entry)
+        if version is None or version.body is None or media.is_page(version.media_type):
+            return True
+        known = version.body.sha256 in self._digests
+        self._digests.add(version.body.sha256)
+        return not known

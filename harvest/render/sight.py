@@ -1,0 +1,46 @@
+"""What passes between the browser and the rest of harvest."""
+
+import re
+import zlib
+
+from msgspec import Struct
+
+from harvest.parse.model import Kind
+
+_WORD = re.compile(r"[^\W\d_]+")
+
+
+class Want(Struct, frozen=True):
+    url: str
+    kind: Kind
+    referer: str = ""
+    cors: bool = False  # as for every module, though not only for those
+
+
+class Answer(Struct):
+    status: int
+    headers: dict[str, str] = {}
+    content: bytes = b""
+
+
+class Sight(Struct):
+    """One visit. For a copy on disk, `wants` are the files that it missed."""
+
+    wants: list[Want] = []
+    links: list[str] = []
+    blocking: list[str] = []  # read by synchronous requests
+    refused: list[str] = []  # requests other than GET and HEAD
+    errors: list[str] = []
+    text: str = ""
+    frozen: str = ""
+    leaves: bool = False  # it tried to go to another page by itself
+    fault: str = ""  # why the visit was given up
+
+
+def words(text: str) -> set[str]:
+    """Numbers are left out: clocks and counters differ on every visit."""
+    return set(_WORD.findall(text.casefold()))
+
+
+def fingerprint(text: str) -> int:
+    return zlib.crc32(" ".join(sorted(words(text))).encode())

@@ -1,0 +1,67 @@
+"""The run's browser: started when the first page is to be visited, and closed with the run."""
+
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from harvest import registry
+from harvest.config.schema import Config
+from harvest.crawl.halt import Halt
+from harvest.errors import BrowserError
+from harvest.events import Events, Working
+from harvest.render.sight import Sight
+
+if TYPE_CHECKING:
+    from harvest.render.driver import Driver, Visit
+
+Key = TypeVar("Key")
+
+
+class Station:
+    def __init__(self) -> None:
+        config = registry.get(Config)
+        self._events = registry.get(Events)
+        self._halt = registry.get(Halt)
+        self._driver: Driver | None = None
+        self._required = config.render == "always" or config.localize.scripts == "frozen"
+        # Why no page can be visited, and the cure.
+        self.refusal = "rendering is off: set `render: auto`" if config.render == "never" else ""
+        if self._required and config.render != "never":
+            from harvest.render.browser import program
+
+            program()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._driver:
+            self._driver.close()
+
+    def visit_each(
+        self, choose: Callable[[], "Visit[Key] | None"], phase: str
+    ) -> Iterator[tuple[Key, Sight]]:
+        """Yields nothing where there is no browser."""
+        if self.refusal or not (first := choose()):
+            return
+        visits = chain([first], iter(choose, False))
+        try:
+            driver = self._driver or self._start()
+            self._events.emit(Working(True, phase))
+            yield from driver.visit_each(lambda: next(visits))
+        except BrowserError as error:
+            self.refusal = str(error)
+            self._events.log("info", f"pages are not rendered: {error}")
+            if self._required:
+                self._halt.call(f"Cannot render pages: {error}")
+        finally:
+            self._events.emit(Working(True, "crawling"))
+
+    def _start(self) -> "Driver":
+        from harvest.render.browser import program
+
+        program()  # says what is missing, before the import can fail
+        from harvest.render.driver import Driver
+
+        self._driver = Driver(self._halt.check)
+        return self._driver

@@ -1,0 +1,92 @@
+"""Answers the browser's requests through the crawl, so that its rules, throttle, cookies and guards hold."""
+
+from harvest import registry, urls
+from harvest.crawl.crawler import Crawler
+from harvest.data.manager import DataManager
+from harvest.data.records import Entry, Links, Outcome
+from harvest.data.snapshot import MAX_REDIRECTS, Snapshot
+from harvest.errors import DamagedBodyError, StoppedError
+from harvest.parse import media
+from harvest.parse.document import MAX_PARSED_SIZE
+from harvest.parse.model import READ_BY_SCRIPTS, Kind
+from harvest.render.findings import Findings
+from harvest.render.sight import Answer, Sight, Want
+
+_PAGE_EXTENSIONS = ("", "html", "htm", "php", "asp", "aspx", "jsp")
+_DATA_EXTENSIONS = ("json", "txt", "xml", "wasm")
+
+
+class Supplier:
+    """For one visit to one page. `answer` is called from many threads."""
+
+    def __init__(self, page: Entry) -> None:
+        self.page = page
+        self._crawler = registry.get(Crawler)
+        self._data = registry.get(DataManager)
+        self._findings = registry.get(Findings)
+        self._before: dict[Entry, int] = {}  # the roles that each URL had until the browser asked
+
+    def answer(self, want: Want) -> Answer | None:
+        """None refuses the request."""
+        try:
+            entry = self.page if want.kind == Kind.LINK else self._obtain(want.url, self._role(want))
+            version = self._data.copy(entry) if self._findings.reached(entry) else None
+            if version is None or version.body is None or version.body.size > MAX_PARSED_SIZE:
+                return Answer(404) if entry.outcome == Outcome.GONE else None
+            return Answer(200, {"content-type": version.content_type}, self._data.bodies.read(version.body))
+        except (StoppedError, DamagedBodyError):
+            return None  # both come to light elsewhere
+
+    def found(self, sight: Sight, links: Links) -> list[tuple[str, int]]:
+        """What the page's scripts brought in, each URL in the role that the copy needs it in."""
+        workers = {want.url for want in sight.wants if want.kind == Kind.WORKER}
+        found = [(url, Kind.LINK) for url in sight.links]
+        for want in sight.wants:
+            if want.referer in workers and want.kind != Kind.DATA:
+                found.append((want.url, Kind.WORKER))
+            elif want.url not in workers or want.kind == Kind.WORKER:
+                referrer = self._data.catalog.find(want.referer)
+                if not (referrer and referrer.media_type == media.CSS):
+                    found.append((want.url, self._role(want)))
+        own = set(links.ids[: len(links.ids) - links.added])
+        return [
+            (url, kind.value) for url, kind in found if self._met(url).id not in own or kind & READ_BY_SCRIPTS
+        ]
+
+    def news(self) -> list[Entry]:
+        """What the crawl would not have had without this visit."""
+        snapshot = Snapshot(self._data)
+        return [
+            entry
+            for entry, before in self._before.items()
+            if (entry.accepted & ~before & (READ_BY_SCRIPTS if before else -1))
+            and self._findings.reached(entry)
+            and (entry.queued or entry.redirect or snapshot.has_copy(entry))
+        ]
+
+    def _role(self, want: Want) -> Kind:
+        if want.kind == Kind.SCRIPT and want.cors:
+            return Kind.SCRIPT if self._before[self._met(want.url)] & Kind.SCRIPT else Kind.MODULE
+        if want.kind == Kind.ASSET:
+            # A hint does not say what it is for, and must not draw in pages that are out of scope.
+            extension = urls.extension(want.url)
+            if extension in _PAGE_EXTENSIONS:
+                return Kind.MENTION
+            return Kind.DATA if extension in _DATA_EXTENSIONS else Kind.ASSET
+        return want.kind
+
+    def _met(self, url: str) -> Entry:
+        with self._data.lock:
+            entry = self._findings.entry(url)
+            self._before.setdefault(entry, entry.accepted if self._findings.reached(entry) else 0)
+        return entry
+
+    def _obtain(self, url: str, kind: Kind) -> Entry:
+        """Redirects are followed here: the browser would follow one without asking."""
+        entry, page = self._met(url), self.page
+        for _ in range(MAX_REDIRECTS if kind != Kind.MENTION else 0):
+            self._crawler.obtain(entry.url, kind, page)
+            if not (entry.redirect and self._findings.reached(entry)):
+                break
+            entry, page = self._data.catalog[entry.redirect[0]], entry
+        return entry

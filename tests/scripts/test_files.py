@@ -1,0 +1,79 @@
+"""What script support adds to site/, and what it leaves alone."""
+
+import shutil
+
+import pytest
+
+from tests.scripts.conftest import data, js
+from tests.support.server import html, linking
+
+pytestmark = pytest.mark.usefixtures("no_browser")
+
+SHELL = html("<div id=app></div><script type=module src=main.js></script>")
+APP = {"/": SHELL, "/main.js": js("fetch('d.json')"), "/d.json": data('"first"')}
+
+
+def own_files(result):
+    return {name: (result.site / name).read_bytes() for name in result.files if name.startswith("_harvest/")}
+
+
+def test_scripts_that_need_no_help_change_nothing(site, mirror):
+    page = linking("b.html", text="<script src=s.js></script><script>tabs(['/a.html'])</script>")
+    site.routes = {"/": page, "/b.html": html("b"), "/s.js": js("function tabs(a) { return a.length }")}
+    result = mirror(site.url)
+    assert result.text(site.url) == page
+    assert result.text(site.url + "s.js") == site.routes["/s.js"].body
+    assert not own_files(result) and not result.run.messages
+
+
+def test_untouched_leaves_scripts_as_they_came(site, mirror):
+    site.routes = APP
+    assert own_files(mirror(site.url))
+    result = mirror(site.url, localize={"scripts": "untouched"})
+    assert result.text(site.url) == SHELL and not own_files(result)
+
+
+def test_only_what_scripts_read_gets_a_sidecar(site, mirror):
+    site.routes = APP | {"/": SHELL + "<script src=classic.js></script><a href=e.json>e</a>"}
+    site.routes |= {"/classic.js": js("1"), "/e.json": data("2")}
+    assert sum("bodies/" in name for name in own_files(mirror(site.url))) == 2
+
+
+def test_an_empty_page_is_counted_with_its_cure(site, mirror):
+    site.routes = APP
+    result = mirror(site.url)
+    assert result.status == 0
+    assert "1 page is empty until scripts run" in result.run.messages[0]
+    assert "HARVEST_BROWSER" in result.run.messages[0] and "harvest refresh mirror" in result.run.messages[0]
+
+
+def test_render_always_is_refused_without_a_browser(site, mirror):
+    result = mirror(site.url, render="always")
+    assert result.status == 1 and "HARVEST_BROWSER" in result.output and not site.seen
+
+
+def test_changed_data_replaces_its_sidecar_and_no_page(site, mirror):
+    site.routes = dict(APP)
+    page = mirror(site.url).file(site.url)
+    before = page.stat().st_mtime_ns
+    site.routes["/d.json"] = data('"second"')
+    held = b"".join(own_files(mirror(site.url)).values())
+    assert b"second" in held and b'\\"first' not in held
+    assert page.stat().st_mtime_ns == before
+
+
+def test_the_files_can_be_made_again_offline(site, mirror):
+    site.routes = APP
+    result = mirror(site.url)
+    before = own_files(result)
+    shutil.rmtree(result.site)
+    assert own_files(mirror.command("relink")) == before
+
+
+def test_a_url_cannot_break_out_of_the_boot_tag(site, mirror, tab):
+    target = "/p?a='><script>window.hurt=1</script>&amp;b"
+    site.fallback = html(
+        f'<a id=a href="{target}">x</a><script>read = a.getAttribute("href"); location</script>'
+    )
+    tab.goto(mirror(site.url).file(site.url).as_uri())
+    assert tab.evaluate("[window.hurt, read]") == [None, target.replace("&amp;", "&")]

@@ -1,0 +1,153 @@
+"""Mirroring with the browser."""
+
+import shutil
+from itertools import count
+
+import pytest
+
+from harvest.data.records import Entry, Rendered
+from harvest.render.sampling import Sampler
+from tests.scripts.conftest import data, js, shows
+from tests.support.server import Reply, html, image, linking
+
+pytestmark = pytest.mark.usefixtures("chromium")
+
+APP = html("""<p id=out></p><div id=list></div><script>
+    fetch('/api' + location.pathname).then(reply => reply.json()).then(({say, next}) => {
+      out.textContent = say
+      list.innerHTML = next ? `<a id=go href=/${next}>on</a>` : '' })</script>""")
+
+
+def sampled(pages, finds):
+    entries = [Entry(number, f"http://a/{number}", template=2) for number in range(pages)]
+    sampler, visits = Sampler(entries, False, lambda page: True), 0
+    while page := sampler.next():
+        page.rendered = Rendered.WITH_FINDS if finds(visits) else Rendered.IN_VAIN
+        sampler.done(page)
+        visits += 1
+    return visits
+
+
+def test_a_template_is_rendered_for_as_long_as_that_pays():
+    assert sampled(1000, lambda visit: False) == 2
+    assert sampled(1000, lambda visit: visit == 0) == 3
+    assert sampled(1000, lambda visit: visit % 2 == 0) == 1000
+
+
+def test_an_app_is_found_kept_and_refreshed(site, mirror, tab, monkeypatch):
+    site.routes = {"/": APP, "/two": APP, "/three": APP, "/api/": data('{"say": "one", "next": "two"}')}
+    site.routes |= {"/api/two": data('{"say": "two"}'), "/api/three": data('{"say": "three"}')}
+    result = mirror(site.url)
+    assert result.status == 0 and not result.run.messages
+
+    with monkeypatch.context() as patch:
+        patch.setenv("HARVEST_BROWSER", shutil.which("false"))
+        site.seen.clear()
+        result = mirror(site.url)
+        assert "/api/two" in site.asked() and {seen.status for seen in site.seen} <= {304, 404}
+        assert "not rendered" not in (result.folder / "harvest.log").read_text()
+
+    site.routes["/api/two"] = data('{"say": "two", "next": "three"}')
+    mirror(site.url)
+    shutil.rmtree(result.site)
+    tab.goto(mirror.command("relink").file(site.url).as_uri())
+    for text in ("one", "two"):
+        shows(tab, text)
+        tab.click("#go")
+    shows(tab, "three")
+
+
+def test_the_browser_keeps_to_the_rules(site, other_site, mirror):
+    tries = f"""
+        const at = name => '/' + name
+        for (const name of ['fine', 'secret', 'excluded']) fetch(at(name))
+        fetch(at('posted'), {{method: 'POST'}}); navigator.sendBeacon(at('beacon'))
+        new EventSource(at('events'))
+        new WebSocket('ws://{other_site.authority}/'); navigator.serviceWorker.register(at('worker.js'))
+        document.body.innerHTML += `<a href=${{at('outside')}}>a</a>`
+        document.body.innerHTML += `<link rel=prefetch href=${{at('hinted')}}>`
+        window.open('{other_site.url}')"""
+    site.routes = {
+        "/in/": Reply(html(f"<script>{tries}</script>"), headers={"Set-Cookie": "a=1; Path=/"}),
+        "/robots.txt": Reply("User-agent: *\nDisallow: /secret", "text/plain"),
+    }
+    mirror(site.url + "in/", filters=[{"exclude": "*/excluded"}])
+    assert site.asked() == ["/in/", "/fine"] and not other_site.seen
+    assert site.seen[-1].headers["Cookie"] == "a=1" and "harvest" in site.seen[-1].headers["User-Agent"]
+
+
+def test_what_comes_late_or_blocks_is_in_the_copy(site, mirror, tab):
+    code = """
+        const at = name => '/' + name, x = new XMLHttpRequest; x.open('GET', at('word'), false); x.send()
+        new IntersectionObserver(([seen]) => seen.isIntersecting && (low.src = at('low.png'))).observe(low)
+        setTimeout(() => new Worker(at('w.js')).onmessage = e => out.textContent = x.response + e.data,
+            200)"""
+    site.routes = {
+        "/": html(f"<p id=out></p><p style=height:90000px></p><img id=low><script>{code}</script>"),
+        "/word": Reply("o", "text/plain"),
+        "/w.js": js("importScripts('he' + 'lper.js')"),
+        "/helper.js": js("postMessage('k')"),
+        "/low.png": image(),
+    }
+    result = mirror(site.url)
+    assert site.url + "low.png" in result.urls and not result.run.messages
+    tab.goto(result.file(site.url).as_uri())
+    shows(tab, "ok")
+
+
+def test_a_page_that_fails_from_disk_is_frozen_but_not_one_that_varies(site, mirror, tab):
+    hidden = (
+        "out.innerHTML = eval('loca' + 'tion').protocol == 'http:' ? '<img src=/a.png>only online' : 'lost'"
+    )
+    varies = "out.innerHTML = Array.from({length: 30}, () => 'abcdefgh'[Math.random() * 8 | 0]).join('')"
+    site.routes = {"/": linking("hidden", "varies"), "/a.png": image(11)}
+    site.routes |= {f"/{name}": html(f"<p id=out></p><script>{code}</script>")
+                    for name, code in (("hidden", hidden), ("varies", varies))}  # fmt: skip
+    result = mirror(site.url)
+    assert "<script" in result.text(site.url + "varies")
+    assert "1 page is saved as rendered" in result.run.messages[0] and "/hidden" in result.run.messages[0]
+    tab.goto(result.file(site.url + "hidden").as_uri())
+    assert tab.evaluate("[out.textContent, document.images[0].width, document.scripts.length]") == [
+        "only online",
+        11,
+        0,
+    ]
+
+
+def test_what_only_the_copy_asks_for_is_fetched(site, mirror, tab):
+    code = """fetch(eval('loca' + 'tion').protocol == 'http:' ? '/a' : '/b').then(r =>
+            r.text()).then(t => out.append(t))"""
+    site.routes = {
+        "/": html(f"<p id=out></p><script>{code}</script>"),
+        "/a": data("same"),
+        "/b": data("same"),
+    }
+    result = mirror(site.url)
+    assert site.url + "b" in result.urls and not result.run.messages
+    tab.goto(result.file(site.url).as_uri())
+    shows(tab, "same")
+
+
+def test_a_whole_project_can_be_frozen_and_thawed(site, mirror):
+    site.routes = {"/": APP, "/api/": data('{"say": "café"}')}
+    text = mirror(site.url, localize={"scripts": "frozen"}).text(site.url)
+    assert "café" in text and "<script" not in text
+    assert "<script" in mirror.command("relink", localize={"scripts": "runtime"}).text(site.url)
+
+
+def test_a_page_that_hangs_is_given_up(site, mirror, monkeypatch):
+    monkeypatch.setattr("harvest.render.tab.MOST_SECONDS", 1)
+    site.routes = {"/": html("<script>for (;;) location</script>")}
+    result = mirror(site.url)
+    assert result.status == 0 and "kept the browser busy" in result.run.messages[0]
+
+
+def test_a_tracking_pixel_does_not_make_every_page_worth_rendering(site, mirror):
+    tracked = "<script>new Image().src = '/pixel?' + Math.random()</script>"
+    numbers = count()
+    site.routes = {"/": linking(*(f"p{number}" for number in range(30)))}
+    site.fallback = lambda seen: (
+        image() if "pixel" in seen.target else linking("/", text=f"{next(numbers)}{tracked}")
+    )
+    mirror(site.url)
+    assert 1 <= len(site.asked("/pixel")) <= 4
