@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC
 from email.utils import parsedate_to_datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from time import monotonic
+from typing import NamedTuple
 
 import msgspec
 
@@ -30,6 +31,13 @@ VERSION = 1
 MAX_INLINED_SIZE = 4_000_000
 
 _FILES_PER_SECOND = 4000  # about the most that a fast disk takes
+
+
+class _Recipe(NamedTuple):
+    version: Version
+    body: Body
+    signature: int
+    content: Callable[[], bytes | None]  # None where that is the body as it is
 
 
 class Localizer:
@@ -73,17 +81,15 @@ class Localizer:
         """Those whose files are on record as current, but do not hold what was written."""
         addresses = self._addresses(self._roster.name)
         for entry in self._data.catalog:
-            owner = self._roster.borrows(entry) or entry
             path = self._path(entry.name)
-            version = self._snapshot.copy(owner) if entry.written and os.path.isfile(path) else None
-            if version and version.body:
-                links = None if self._options.links == "none" else self._data.links(version)
-                found = addresses.of(links, entry.name) if links else []
-                with suppress(DamagedBodyError):  # then nobody can tell
-                    if entry.written == self._signature(version, links, found) and not _holds(
-                        path, version.body, self._edited(owner, version, version.body, links, found)
-                    ):
-                        yield entry
+            recipe = self._recipe(entry, addresses) if entry.written and os.path.isfile(path) else None
+            with suppress(DamagedBodyError):  # then nobody can tell
+                if (
+                    recipe
+                    and entry.written == recipe.signature
+                    and not _holds(path, recipe.body, recipe.content())
+                ):
+                    yield entry
 
     def file_of(self, entry: Entry) -> str:
         """The file that a link to `entry` leads to, relative to the folder; empty if there is none."""
@@ -122,33 +128,42 @@ class Localizer:
         return damaged
 
     def _write(self, entry: Entry, addresses: Addresses) -> None:
+        if not (recipe := self._recipe(entry, addresses)):
+            return
+        path = self._path(self._roster.name(entry))
+        there = os.path.exists(path)
+        if not (there and self._roster.recorded and entry.written == recipe.signature):
+            self._sweep_drafts()
+            content = recipe.content()
+            if not (there and _holds(path, recipe.body, content)):
+                self._save(path, recipe.version, recipe.body, content)
+        if self._roster.recorded and entry.written != recipe.signature:
+            with self._data.lock:
+                entry.written = recipe.signature
+                self._data.catalog.touch(entry)
+
+    def _recipe(self, entry: Entry, addresses: Addresses) -> _Recipe | None:
         owner = self._roster.owner(entry)
         version = self._snapshot.copy(owner)
         if version is None or version.body is None:
-            return
-        name = self._roster.name(entry)
-        path = self._path(name)
+            return None
         links = None if self._options.links == "none" else self._data.links(version)
         frozen = self._scripts.frozen(links)
         links = frozen.links if frozen else links
-        found = addresses.of(links, name) if links else []
+        found = addresses.of(links, self._roster.name(entry)) if links else []
         signature = self._signature(version, links, found, frozen or self._scripts.inputs(owner, links))
-        there = os.path.exists(path)
-        if not (there and self._roster.recorded and entry.written == signature):
-            self._sweep_drafts()
-            if frozen:
-                rewriter = Rewriter(owner, frozen.links.written, found, self._inlined)
-                content: bytes | None = rewriter.rewrite(
-                    frozen.content, version, layout.unpack(frozen.links.layout)
-                )
-            else:
-                content = self._edited(owner, version, version.body, links, found)
-            if not (there and _holds(path, version.body, content)):
-                self._save(path, version, version.body, content)
-        if self._roster.recorded and entry.written != signature:
-            with self._data.lock:
-                entry.written = signature
-                self._data.catalog.touch(entry)
+        if frozen:
+            rewriter = Rewriter(owner, frozen.links.written, found, self._inlined)
+            plan = layout.unpack(frozen.links.layout)
+            return _Recipe(
+                version, version.body, signature, partial(rewriter.rewrite, frozen.content, version, plan)
+            )
+        return _Recipe(
+            version,
+            version.body,
+            signature,
+            partial(self._edited, owner, version, version.body, links, found),
+        )
 
     def _signature(self, version: Version, links: Links | None, found: list[Address], scripts: object) -> int:
         inputs: list[object] = [
@@ -171,7 +186,6 @@ class Localizer:
     def _edited(
         self, entry: Entry, version: Version, body: Body, links: Links | None, found: list[Address]
     ) -> bytes | None:
-        """The file's content, or None where that is the body as it is."""
         if version.media_type == media.SCRIPT and links:
             return self._scripts.script_content(entry, version, links)
         if links is None or not links.layout:
