@@ -65,6 +65,10 @@ class Checker:
                 catalog.touch(entry)
         if not self._config.scan:
             self._localizer.write_all()
+        for entry in catalog:
+            if entry.checked == DAMAGED:
+                entry.written = 0  # a large file shares its bytes, and so its damage, with the original
+                catalog.touch(entry)
         if (run := self._data.last_run()) and run.start_page:
             write_index(self._project.index, run.start_page)
         self._data.commit()
@@ -87,7 +91,8 @@ class Checker:
 
     def _check_site(self, checkup: Checkup) -> Iterator[Fault]:
         # Listed, not asked for one by one: a link in the wrong case would work here and fail on Linux.
-        present = set(Roster(Snapshot(self._data), self._project.site).files_on_disk())
+        on_disk = Roster(Snapshot(self._data), self._project.site).files_on_disk()
+        present = {name for name in on_disk if name.rpartition("/")[2]}
         root = f"{self._project.site.as_uri()}/"
         leads_to_file = lru_cache(maxsize=65536)(lambda url: _name_in(root, url) in present)
         if (run := self._data.last_run()) and run.start_page and not self._project.index.is_file():
