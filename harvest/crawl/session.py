@@ -18,11 +18,11 @@ from harvest.crawl.options import RunOptions
 from harvest.crawl.signs import SHUT_OUT, Sign, Signs, offers_way_out
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry
-from harvest.errors import FetchError, LoginError, RefusedError, StoppedError, UsageError
+from harvest.errors import FetchError, LoginError, OverloadError, RefusedError, StoppedError, UsageError
 from harvest.events import Events
 from harvest.net.connector import Connector
 from harvest.net.identity import Account, Identity
-from harvest.net.messages import Request
+from harvest.net.messages import Request, retry_after
 from harvest.parse import media
 
 _WITNESS_BYTES = 1_000_000
@@ -90,7 +90,8 @@ class Session:
                 return download
             account = self._identity.account(entry.url) or self._identity.main
             witness = self._witnesses.get(account) or self._witness_for(account)
-            if not (sign := self._sign(download, witness)):
+            sign = self._sign(download, witness)
+            if not sign or (sign == Sign.MISSING and not witness.telling):
                 return download
             if sign & SHUT_OUT and self._signs.is_login_address(entry.url):
                 raise RefusedError("auth", "the login page")
@@ -117,7 +118,7 @@ class Session:
             self._sign_in(first=True)
         sign, way_out = self._look_at(url)
         memory = self._memory.get(account.origin)
-        harmless = Sign.LOGIN_LINK | Sign.FORBIDDEN | (0 if account.has_session else Sign.LOGIN_FORM)
+        harmless = ~SHUT_OUT | (0 if account.has_session else Sign.LOGIN_FORM)
         if sign & ~(memory.usual if memory and not memory.by_password else harmless):
             refusal = f"{url} does not accept the {account.means}."
             if sign == Sign.SENT_TO_LOGIN and account.means == "password":
@@ -185,6 +186,8 @@ class Session:
     def _look_at(self, url: str) -> tuple[Sign, bool]:
         """Its sign, and whether it has a link to sign out."""
         landing, response, content = self._connector.fetch(Request(url), _WITNESS_BYTES)
+        if response.status == 429 or response.status >= 500:
+            raise OverloadError(f"{url} answers HTTP {response.status}", retry_after(response))
         way_out = offers_way_out(content)
         if landing != url and self._signs.is_login_address(landing) and not way_out:
             return Sign.SENT_TO_LOGIN, False

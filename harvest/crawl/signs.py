@@ -28,8 +28,10 @@ class Sign(IntFlag):
     LOGIN_FORM = 4
     FORBIDDEN = 8  # a 403
     LOGIN_LINK = 16  # as the public view of a page has
+    MISSING = 32  # a 404, which is how some sites hide what is private
 
 
+_BY_STATUS = {401: Sign.CHALLENGE, 403: Sign.FORBIDDEN, 404: Sign.MISSING}
 SHUT_OUT = Sign.CHALLENGE | Sign.SENT_TO_LOGIN | Sign.LOGIN_FORM
 
 
@@ -56,8 +58,8 @@ class Signs:
 
     def of(self, response: Response, page: bytes) -> Sign:
         """`page` is the body, if that is HTML."""
-        if response.status in (401, 403):
-            return Sign.CHALLENGE if response.status == 401 else Sign.FORBIDDEN
+        if response.status in _BY_STATUS:
+            return _BY_STATUS[response.status]
         if location := response.location:
             return Sign.SENT_TO_LOGIN if self.is_login_address(location) else Sign.NONE
         if offers_way_out(page):

@@ -86,6 +86,8 @@ class Connector:
         reply = self._transports.send(Request(url, "", headers, request.method, request.body), deadline)
         if (set_cookies := values_of(reply.headers, "set-cookie")) and era == self._cookies.era:
             self._cookies.receive(url, set_cookies)
+        if account and account.headers:  # some servers echo a token, or hand out its successor
+            reply.headers = [pair for pair in reply.headers if not account.is_secret_header(pair[0])]
         return reply
 
     def _answer_challenge(

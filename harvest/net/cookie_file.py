@@ -14,7 +14,8 @@ from harvest.net.cookies import Cookie
 
 _LINE = re.compile(
     r"(?:#HttpOnly_)?(?P<domain>[^\s#]+?)(?::\d+)?\s+(?P<wide>true|false)\s+(?P<path>/\S*)\s+"
-    r"(?P<secure>true|false)\s+(?:(?P<expires>-?\d{1,18}(?:\.\d+)?)\s+)?(?P<name>[^\s;=]+)(?:\s+(?P<value>.*))?",
+    r"(?P<secure>true|false)(?:\s+(?P<expires>-?\d{1,18}(?:\.\d+)?)\s+|\t\t)"
+    r"(?P<name>[^\x00-\x20;=]+)(?:\s+(?P<value>[^\x00-\x1f]*))?",
     re.IGNORECASE,
 )
 

@@ -38,6 +38,9 @@ class Account:
         """For messages."""
         return "session" if self.has_session else "headers" if self.headers else "password"
 
+    def is_secret_header(self, name: str) -> bool:
+        return name.title() in self.headers and not name.lower().startswith("content-")
+
     def headers_for(self, method: str, url: str) -> dict[str, str]:
         if not (self.challenge and self.password):
             return self.headers

@@ -29,7 +29,9 @@ _DEED = re.compile(
     r"|mark ?(?:\w+ ?)?(?:as ?)?(?:read|unread|seen|spam|done|all)"
 )
 # These are as likely to name a section as a deed, so they count only as the value of a parameter.
-_COMMAND = re.compile(r"edit|save|add|buy|move|rename|send|accept|reject|confirm|join|leave|clear|empty|hide")
+_COMMAND = re.compile(
+    r"admin|edit|save|add|buy|move|rename|send|accept|reject|confirm|join|leave|clear|empty|hide"
+)
 _COMMAND_KEY = re.compile(
     r"\w*action|act|do|a|op|cmd|command|task|mode|func(?:tion)?|method|sa|controller|route"
 )

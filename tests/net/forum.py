@@ -18,7 +18,7 @@ ACTING = (
 
 
 class Forum:
-    """`shut_out` says what a stranger gets: a `redirect`, the `form`, a `403` or a `public` view."""
+    """`shut_out` says what a stranger gets: a `redirect`, the `form`, a `403`, a `404` or a `public` view."""
 
     def __init__(self, site, shut_out="redirect", pages=8):
         self.site, self.shut_out = site, shut_out
@@ -60,6 +60,7 @@ class Forum:
                 "redirect": moved("/login?next=" + request.target, 302),
                 "form": Reply(self._form().body),
                 "403": Reply("no", status=403),
+                "404": Reply("no", status=404),
                 "public": linking("/login", text="Strangers see little"),
             }[self.shut_out]
         if request.target == "/":

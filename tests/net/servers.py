@@ -63,10 +63,10 @@ def tls_relay(port, authority):
     """Puts TLS in front of a port of loopback. Gives its own port."""
 
     def relay(client, *others):
-        with context.wrap_socket(client, server_side=True) as outer:
-            with socket.create_connection(("127.0.0.1", port)) as inner:
-                while piece := (ready := select.select([outer, inner], [], [])[0][0]).recv(65536):
-                    (inner if ready is outer else outer).sendall(piece)
+        outer = context.wrap_socket(client, server_side=True)
+        with outer, socket.create_connection(("127.0.0.1", port)) as inner:
+            while piece := (ready := select.select([outer, inner], [], [])[0][0]).recv(65536):
+                (inner if ready is outer else outer).sendall(piece)
 
     context = authority.server_context()
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), relay) as server:

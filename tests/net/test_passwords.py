@@ -51,6 +51,8 @@ def test_the_recipes_keep_their_secret_to_its_origin(
     expected = authorization.encode().decode("latin-1")
     pages = guard(site, lambda request: request.headers["Authorization"] == expected)
     pages |= {"/": linking("a?b=c", "logout", text="<img src=i.png>"), "/i.png": moved(other_site.url)}
+    if heading == "A token":
+        pages["/a?b=c"] = Reply("private", headers={"Authorization": expected})
     guard(other_site)
     for name in ("SITE_PASSWORD", "SITE_TOKEN"):
         monkeypatch.setenv(name, "hunter2é")

@@ -46,16 +46,17 @@ def test_the_form_recipe_mirrors_all_and_does_nothing(mirror, site, tmp_path, mo
         assert_nowhere(secret, result)
 
 
-@pytest.mark.parametrize("shut_out", WAYS)
-@pytest.mark.parametrize("public", [set(), {"/"}], ids=["private start", "public start"])
+@pytest.mark.parametrize(
+    ("shut_out", "public"), [*((way, "") for way in (*WAYS, "404")), *((way, "/") for way in WAYS)]
+)
 def test_a_lost_session_signs_in_again(mirror, site, shut_out, public):
     forum = Forum(site, shut_out, pages=25)
-    forum.lifetime, forum.public = 10, public
+    forum.lifetime, forum.public = 10, {public}
     assert_whole(mirror(site.url, auth=forum.config()), forum)
     assert forum.logins > 2
 
 
-@pytest.mark.parametrize("shut_out", WAYS)
+@pytest.mark.parametrize("shut_out", [*WAYS, "404"])
 def test_lost_cookies_stop_a_refresh_and_replace_nothing(mirror, site, tmp_path, shut_out):
     forum = Forum(site, shut_out)
     auth = {"cookies": export(tmp_path, forum.open_session())}
@@ -162,6 +163,7 @@ def test_cookies_txt_as_it_is_really_saved(tmp_path, content):
     ("content", "cause"),
     [
         ('[{"name": "sid", "value": "hunter2"}]', "line 1 .* Netscape"),
+        ("#\n127.0.0.1\tFALSE\t/\tFALSE\t4.1E+09\tsid\thunter2", "line 2"),
         ("other.test\tFALSE\t/\tFALSE\t0\tsid\thunter2", "no unexpired cookie for 127.0.0.1"),
         ("127.0.0.1\tFALSE\t/\tFALSE\t99\tsid\thunter2", "no unexpired cookie"),
     ],
