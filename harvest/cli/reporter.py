@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from collections.abc import Callable
 from enum import IntEnum
 from functools import wraps
@@ -146,6 +147,8 @@ class Reporter:
         with self._lock:
             self._printer.close()
             prompt.ask(question, stop)
+        if stop.is_set():
+            time.sleep(0.3)  # so that the run ends as interrupted, before it can fail for want of a password
 
     def finished(self, project: Project, run: Run, dry_run: bool = False) -> None:
         if self._as_json or self._verbosity > Verbosity.QUIET or run.status:
