@@ -2,15 +2,17 @@
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11 python; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 VENV ?= .venv
-BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := $(VENV)/$(SCRIPTS)
 PIP := $(BIN)/python -m pip --disable-pip-version-check
+export HARVEST_ARCHIVE_TOOLS ?= $(VENV)/archive-tools
 
 .PHONY: demo test lint docs clean
 
 demo: $(VENV)/installed
 	$(BIN)/harvest demo
 
-test: $(VENV)/installed-dev
+test: $(VENV)/installed-dev $(HARVEST_ARCHIVE_TOOLS)/installed
 	$(BIN)/python -m pytest -q -n auto $(ARGS)
 
 lint: $(VENV)/installed-dev
@@ -37,3 +39,9 @@ $(VENV)/installed: pyproject.toml | $(VENV)/created
 $(VENV)/installed-dev: pyproject.toml | $(VENV)/created
 	$(PIP) install --quiet --no-compile --editable '.[dev]'
 	@touch $@ $(VENV)/installed
+
+# These judge the exports in the tests. They pin many libraries, so they are kept apart.
+$(HARVEST_ARCHIVE_TOOLS)/installed: | $(VENV)/installed-dev
+	$(BIN)/python -m venv --without-pip $(@D)
+	$(PIP) --python $(@D)/$(SCRIPTS)/python install --quiet --no-compile 'pywb>=2.10' 'wacz>=0.6'
+	@touch $@

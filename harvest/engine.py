@@ -41,6 +41,7 @@ from harvest.data.plan import Plan
 from harvest.data.project import Project
 from harvest.data.records import Run
 from harvest.data.snapshot import Snapshot
+from harvest.data.store import Journal
 from harvest.errors import ExitStatus, ProjectError, StoppedError
 from harvest.events import Events, Working
 from harvest.history.prune import apply_retention
@@ -72,7 +73,7 @@ def run(
     try:
         with _workplace(plan, options) as plan, registry.fresh() as parts:
             parts.add(options)
-            _add_storage(parts, plan, events)
+            _add_storage(parts, plan, events, options.journal)
             for extend in extensions:
                 extend(parts)
             _add_crawl(parts, plan, stop)
@@ -111,7 +112,7 @@ def _workplace(plan: Plan, options: RunOptions) -> Iterator[Plan]:
     project = Project(plan.folder)
     if not options.dry_run:
         project.create()
-        with project.locked():
+        with project.locked(options.lock_wait):
             plan.save()
             yield plan
         return
@@ -124,13 +125,13 @@ def _workplace(plan: Plan, options: RunOptions) -> Iterator[Plan]:
         yield dataclasses.replace(plan, folder=scratch.folder)
 
 
-def _add_storage(parts: Registry, plan: Plan, events: Events) -> DataManager:
+def _add_storage(parts: Registry, plan: Plan, events: Events, journal: Journal | None = None) -> DataManager:
     project = Project(plan.folder)
     parts.add(plan)
     parts.add(plan.config)
     parts.add(events)
     plugins.load(parts)
-    data = parts.add(DataManager(project))
+    data = parts.add(DataManager(project, journal))
     parts.add(Localizer(Snapshot(data), plan.config.localize, project.site))
     return data
 

@@ -102,7 +102,8 @@ class Reporter:
     """Serves any number of projects at once, from any thread."""
 
     def __init__(self, as_json: bool = False, verbosity: Verbosity = Verbosity.NORMAL) -> None:
-        self._as_json = as_json
+        self.as_json = as_json
+        self.quiet = verbosity == Verbosity.QUIET
         self._verbosity = verbosity
         self._lock = threading.Lock()
         self.sought: list[Part] = []  # words to look for in pages as they arrive
@@ -116,10 +117,13 @@ class Reporter:
         return self
 
     def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._printer.close()
 
-    def events_for(self, name: str, dry_run: bool = False) -> Events:
-        """The events to hand to the engine for the project `name`."""
+    def events_for(self, name: str, dry_run: bool = False, stop: threading.Event | None = None) -> Events:
+        """The events to hand to the engine for the project `name`. With `stop`, it may ask for a password."""
         events = Events()
 
         def show(event: Event) -> None:
@@ -134,15 +138,17 @@ class Reporter:
         if self.sought:
             events.listen(TextFound, show)
             find_in_arriving_pages(events, self.sought)
-        if self._verbosity > Verbosity.QUIET:
+        if not self.quiet:
             events.listen(Working, show)
             events.listen(FetchFailed, show)
             events.listen(Statistics, _every(self._printer.progress_interval, show))
         if dry_run or self._verbosity == Verbosity.VERBOSE:
             events.listen(FileSaved, show)
+        if stop and prompt.can_ask():
+            events.listen(CredentialsNeeded, lambda question: self._ask(question, stop))
         return events
 
-    def ask(self, question: CredentialsNeeded, stop: threading.Event) -> None:
+    def _ask(self, question: CredentialsNeeded, stop: threading.Event) -> None:
         """Nothing else is printed meanwhile."""
         with self._lock:
             self._printer.close()
@@ -151,12 +157,12 @@ class Reporter:
             time.sleep(0.3)  # so that the run ends as interrupted, before it can fail for want of a password
 
     def finished(self, project: Project, run: Run, dry_run: bool = False) -> None:
-        if self._as_json or self._verbosity > Verbosity.QUIET or run.status:
+        if self.as_json or not self.quiet or run.status:
             with self._lock:
                 self._printer.summary(project, run, dry_run)
 
     def relinked(self, project: Project) -> None:
-        if self._as_json or self._verbosity > Verbosity.QUIET:
+        if self.as_json or not self.quiet:
             self._printer.relinked(project)
 
     def failed(self, error: HarvestError, name: str = "") -> None:

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from harvest.data.store import Journal
+
 
 class RunOptions(Struct, frozen=True):
     force: bool = False  # ignore validators
@@ -10,3 +12,5 @@ class RunOptions(Struct, frozen=True):
     dry_run: bool = False
     refresh: bool = False  # begin a new run even if the last was cut short
     resume_only: bool = False  # after a finished run, fetch only what failed or is newly allowed
+    journal: Journal | None = None  # by default the records keep the one that they have
+    lock_wait: float = 0  # seconds to wait for another process to leave the project

@@ -1,0 +1,146 @@
+"""Hands projects to dask.distributed, which picks the worker, and another if that one dies."""
+
+import logging
+import os
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from harvest.batch.jobs import Job, Result, not_begun
+from harvest.batch.lease import Lease
+from harvest.config import nodes, secrets
+from harvest.config.reader import Reader
+from harvest.config.shapes import config_shape
+from harvest.config.writer import typed
+from harvest.errors import ExitStatus, HarvestError, UsageError
+from harvest.events import Events, FileSaved, Working
+
+try:
+    from distributed import Client, KilledWorker, LocalCluster
+except ImportError as error:
+    raise UsageError("--cluster needs an extra: pip install 'harvest-mirror[cluster]'") from error
+
+from harvest.batch import worker
+
+LOCAL = "local"
+
+_SECONDS_TO_CONNECT = 10
+_SECONDS_TO_STOP = 15
+
+
+@contextmanager
+def connect(address: str, local_workers: int) -> Iterator[Client]:
+    with ExitStack() as closers:
+        place = closers.enter_context(_local_cluster(local_workers)) if address == LOCAL else address
+        try:
+            client = Client(place, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        except (ValueError, TypeError) as error:
+            raise UsageError(f"--cluster needs local, or the likes of tcp://host:8786: {error}") from None
+        except OSError as error:
+            raise HarvestError(f"no Dask scheduler answers at {address}") from error
+        yield closers.enter_context(client)
+
+
+def _local_cluster(workers: int) -> LocalCluster:
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        security=True,  # or anyone on this machine could run code in the workers
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # where it serves its health, even so
+        memory_limit=0,
+        preload=[worker.__name__],
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def check_settings(settings: tuple[str, ...]) -> None:
+    """They reach the workers as they were typed."""
+    for setting in settings:
+        key, node = setting.partition("=")[0], nodes.from_setting(setting)
+        values = Reader().read(node)
+        if secrets.WITHHELD in str(typed(values, config_shape())):
+            raise _exposed(f"--set {key}")
+        if values != Reader().read(node, Path("elsewhere")):
+            raise UsageError(f"with --cluster, --set {key} needs an absolute path")
+
+
+class Cluster:
+    def __init__(self, client: Client, settings: tuple[str, ...], stop: threading.Event) -> None:
+        self._client, self._settings, self._stop = client, settings, stop
+        self._topic = f"harvest-{uuid.uuid4().hex}"
+        self._listeners: dict[str, Events] = {}
+        self._heard_from: set[str] = set()
+        client.subscribe_topic(self._topic, self._hear)
+
+    def run(self, job: Job, events: Events) -> Result:
+        """Returns when the project is done with. Each thread may have one under way."""
+        folder = job.plan.folder
+        self._listeners[str(folder)] = events
+        try:
+            with Lease(folder.parent) as lease:
+                each_file = events.wanted(FileSaved)
+                order = worker.Order(
+                    _target(job), str(folder), self._settings, str(lease.path), self._topic, each_file
+                )
+                return self._carry_out(order, lease)
+        except KilledWorker:
+            raise HarvestError("one worker after another died while running it") from None
+        finally:
+            del self._listeners[str(folder)]
+            events.emit(Working(False))
+
+    def _carry_out(self, order: worker.Order, lease: Lease) -> Result:
+        future = self._client.submit(worker.carry_out, msgspec.msgpack.encode(order), pure=False)
+        try:
+            while not self._stop.is_set():
+                if result := _result(future):
+                    return result
+            lease.release()
+            began = time.monotonic()
+            while time.monotonic() < began + (_SECONDS_TO_STOP if order.folder in self._heard_from else 1):
+                if result := _result(future):
+                    return result if result.run else not_begun(Path(order.folder))
+            return Result(Path(order.folder).name, ExitStatus.INTERRUPTED, ["Interrupted."])
+        finally:
+            # Dask would run it again to replace a result that was lost with its worker.
+            future.release()
+
+    def _hear(self, event: tuple[float, Any]) -> None:
+        folder, packed = event[1]
+        self._heard_from.add(folder)
+        if events := self._listeners.get(folder):
+            events.emit(msgspec.json.decode(packed, type=worker.Relayed))
+
+
+def _result(future: Any) -> Result | None:
+    with suppress(TimeoutError):
+        return msgspec.msgpack.decode(future.result(timeout=0.2), type=Result)
+    return None
+
+
+def _target(job: Job) -> str:
+    """In a form that means the same in any working folder."""
+    if job.plan.source and os.path.isfile(job.target) and job.plan.source.samefile(job.target):
+        return str(job.plan.source)
+    if os.path.exists(job.target) or ("://" not in job.target and job.target == job.plan.folder.name):
+        if not job.plan.folder.exists():
+            raise UsageError(f"a worker cannot read {job.target}; put the config in a shared folder")
+        return str(job.plan.folder)
+    if secrets.is_withheld(secrets.withhold_in_url(job.target)):
+        raise _exposed("the URL")
+    return job.target
+
+
+def _exposed(what: str) -> UsageError:
+    return UsageError(
+        f"{what} holds a secret, which would pass through the scheduler; "
+        "put it in the config file, or write ${VARIABLE} and set that for the workers"
+    )
