@@ -102,3 +102,11 @@ def test_retention_in_the_config(mirror, site):
     with result.data() as data:
         assert [version.run for version in data.versions(data.catalog[0])] == [3, 4]
     assert bodies(mirror) == 2
+
+
+def test_what_an_unfinished_run_brought_supersedes_nothing(mirror, site):
+    site.routes = {"/": linking("a"), "/a": html("a")}
+    mirror(site.url)
+    site.routes, site.fallback = {}, html("This domain is for sale")
+    mirror(site.url, limits={"files": 1})
+    assert "Nothing to delete" in mirror.command("prune", "--yes").output

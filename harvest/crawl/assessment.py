@@ -27,7 +27,7 @@ def assess(run: Run, walk: int) -> None:
     starts = {landing.page(start) for start in landing.starts.values()}
     failed = [e for e in troubled if e.outcome == Outcome.FAILED and scope.on_site(e.url) and e not in starts]
     held = [entry for entry in troubled if entry.outcome == Outcome.HELD]
-    run.messages += faults
+    run.messages += faults + (landing.strays() if run.state == "finished" else [])
     if failed:
         run.messages.append(f"{_some(failed)} could not be fetched. Resume to try again.")
     if (held and not run.status) or len(held) > 1:

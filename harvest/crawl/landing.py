@@ -59,6 +59,17 @@ class Landing:
                 faults.append(f"The start page {start.url} was not saved: {verdict.reason}.{cure}")
         return faults
 
+    def strays(self) -> list[str]:
+        """A sentence for each start URL that now leads out of the folders that the first run set."""
+        return [
+            f"The start page {start.url} now leads to {page.url}, outside the mirror's folder. "
+            "Refresh with `--accept` to mirror that folder."
+            for start in self.starts.values()
+            if (page := self.page(start)).outcome == Outcome.SAVED
+            and self._scope.on_site(page.url)
+            and not (self._scope.covers(page.url) or self._is_login(start, page))
+        ]
+
     def _check_same_site(self, start: Entry, page: Entry) -> None:
         if page is start or self._scope.on_site(page.url):
             return

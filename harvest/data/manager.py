@@ -67,6 +67,10 @@ class DataManager:
     def last_run(self) -> Run | None:
         return self._store.get(f"run/{self._store.get('runs', int)}", Run)
 
+    def last_finished_run(self) -> int:
+        """Its number, or 0."""
+        return max((run.number for run in self.runs() if run.state == "finished"), default=0)
+
     def put_run(self, run: Run) -> None:
         self._store.put("runs", run.number)
         self._store.put(f"run/{run.number}", run)

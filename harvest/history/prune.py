@@ -25,10 +25,13 @@ class Pruning(Struct):
 def plan_pruning(data: DataManager, keep: History, gone: bool = False) -> Pruning:
     """A version stays if either setting keeps it. With `gone`, vanished URLs lose their last copy too."""
     doomed, needed, freed = [], set(), {}
+    finished = data.last_finished_run()
     for entry in data.catalog:
         versions = data.versions(entry)
         vanished = gone and entry.outcome == Outcome.GONE and bool(entry.media_type)
-        losing = [v for v in versions if v.body] if vanished else _superseded(versions, keep)
+        # What an unfinished run brought may yet prove to be a stand-in, so it supersedes nothing.
+        settled = [version for version in versions if version.run <= finished]
+        losing = [v for v in versions if v.body] if vanished else _superseded(settled, keep)
         if losing:
             doomed.append(Doomed(entry, losing, vanished))
         for version in versions:

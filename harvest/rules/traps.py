@@ -9,12 +9,16 @@ index lists repeat no ancestor, so they are in no rut.
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice, pairwise
 
-from harvest import registry
+from harvest import registry, urls
 from harvest.config.schema import Config
 from harvest.data.manager import DataManager
 from harvest.data.records import NOWHERE, Entry, Verdict, Version
+from harvest.errors import DamagedBodyError
+from harvest.parse.gist import gist
 from harvest.parse.text import visible_text
 
 TRAPPED = Verdict(
@@ -23,6 +27,8 @@ TRAPPED = Verdict(
 
 _ANCESTORS_COMPARED = 400  # enough for a calendar that names each day of the year
 _FIGURE = re.compile(r"\d[\d.,]{2,}")  # longer than a day, an hour or a minute
+_DEEP = 10  # links from the start
+_GROWING = 3  # steps, each into a folder below the last
 _NEW_FIGURES = 8  # more than a date, a clock and a hit counter bring
 
 
@@ -50,7 +56,9 @@ class Traps:
         rut = self._inherited_rut(entry) if self._ruts else None
         if rut is None and not leads_on:
             return []
-        wording = version.fingerprint
+        # The fingerprint costs nothing, but a request id or an echo of the URL changes it.
+        text = self._text(entry, version) if rut or entry.depth >= _DEEP or self._grows(entry) else None
+        wording = version.fingerprint if text is None else gist(text, entry.url)
         new_wording = wording not in self._wordings
         self._wordings.add(wording)
         if leads_on:
@@ -59,7 +67,7 @@ class Traps:
                 rut = self._ruts.setdefault(wording, _Rut())
             if rut:
                 self._rut_of[entry.id] = rut
-        if rut is None or not (new_wording or self._new_content(rut, version)):
+        if rut is None or not (new_wording or self._new_content(rut, version, text or "")):
             return []
         rut.spent.clear()
         released, rut.parked = rut.parked, []
@@ -76,19 +84,29 @@ class Traps:
         rut.parked.append(page)
         return False
 
-    def _new_content(self, rut: _Rut, version: Version) -> bool:
+    def _new_content(self, rut: _Rut, version: Version, text: str) -> bool:
         assert version.body
         if version.body.md5 in rut.seen:
             return False
         rut.seen.add(version.body.md5)
         if not version.body.packed or version.media_type == "image/svg+xml":
             return True
-        if not version.serial:
-            return False  # a page that is read for its links, but not stored
-        text = visible_text(self._data.bodies.read(version.body), version.media_type, version.charset)
         figures = set(_FIGURE.findall(text)) - rut.seen
         rut.seen |= figures
         return len(figures) >= _NEW_FIGURES
+
+    def _text(self, entry: Entry, version: Version) -> str | None:
+        """None unless `version` is a stored text as it came; a browser may have read a page otherwise."""
+        if version.body and version.body.packed and version == self._data.copy(entry):
+            with suppress(DamagedBodyError):  # it is fetched again when its file is written
+                return visible_text(self._data.bodies.read(version.body), version.media_type, version.charset)
+        return None
+
+    def _grows(self, entry: Entry) -> bool:
+        folders = [urls.folder(page.url) for page in (entry, *islice(self._ancestors(entry), _GROWING))]
+        return (
+            sum(inner != outer and inner.startswith(outer) for inner, outer in pairwise(folders)) == _GROWING
+        )
 
     def _inherited_rut(self, entry: Entry) -> _Rut | None:
         page = next((page for page in self._ancestors(entry) if not page.redirect), None)

@@ -1,5 +1,6 @@
 """A refresh costs little, and never loses a good page."""
 
+import random
 import shutil
 
 import pytest
@@ -148,3 +149,63 @@ def test_a_lost_body_is_fetched_again(mirror, site):
     before = contents(result)
     shutil.rmtree(result.folder / ".harvest" / "bodies")
     assert contents(mirror(site.url)) == before
+
+
+def notice_with_an_id(chance):
+    return lambda request: html(f"Back soon. Ray ID {chance.getrandbits(64):016x}")
+
+
+def test_a_notice_is_known_though_it_shows_a_request_id(mirror, site):
+    site.routes = tangle(12)
+    before = contents(mirror(site.url))
+    site.routes, site.fallback = {}, notice_with_an_id(random.Random(1))
+    result = mirror(site.url)
+    assert result.status == 3 and contents(result) == before
+
+
+def test_pages_that_differ_only_in_a_request_id_are_no_stand_in(mirror, site):
+    site.routes = {"/": linking(*(f"p{n}" for n in range(12)))}
+    site.fallback = notice_with_an_id(random.Random(1))
+    mirror(site.url)
+    assert mirror(site.url).status == 0
+
+
+@pytest.mark.parametrize(("files", "known_at_once"), [(1, False), (5, True)])
+def test_a_notice_is_known_though_the_refresh_was_cut_short(mirror, site, files, known_at_once):
+    site.routes = tangle(30)
+    before = contents(mirror(site.url))
+    site.routes, site.fallback = {}, html("This domain is for sale")
+    assert (contents(mirror(site.url, limits={"files": files})) == before) == known_at_once
+    assert contents(mirror.command("refresh")) == before
+
+
+@pytest.mark.parametrize(
+    ("target", "reply", "status"),
+    [
+        ("/pictures/1.png", html("Sorry, not found"), 0),
+        ("/style.css", moved("/"), 0),
+        ("/pictures/1.png", Reply(b"", "image/png"), 3),
+        ("/p2", "", 3),
+    ],
+)
+def test_a_reply_that_cannot_be_the_file_leaves_the_copy(mirror, site, target, reply, status):
+    site.routes = tangle(4)
+    before = contents(mirror(site.url))
+    site.routes[target] = reply
+    for _ in range(2):
+        result = mirror(site.url)
+        assert (result.status, result.run.totals.kept, contents(result)) == (status, 1, before)
+    assert contents(mirror.command("refresh", "--accept")) != before
+
+
+def test_a_start_page_that_leads_to_another_folder_is_remarked_on(mirror, site):
+    site.routes = {
+        "/latest/": moved("/v1/", 302),
+        "/v1/": html("1"),
+        "/v2/": linking("a"),
+        "/v2/a": html("a"),
+    }
+    assert "--accept" not in mirror(site.url + "latest/").output
+    site.routes["/latest/"] = moved("/v2/", 302)
+    assert "--accept" in mirror.command("refresh").output
+    assert paths(mirror.command("refresh", "--accept"), site) == {"/v1/", "/v2/", "/v2/a"}

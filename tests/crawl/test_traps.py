@@ -3,6 +3,8 @@
 import calendar
 import random
 
+import pytest
+
 from tests.support.server import Reply, html, image, linking, moved
 from tests.support.sites import paths, words
 
@@ -117,3 +119,23 @@ def test_session_ids_and_trackers_go_and_other_parameters_stay(mirror, site):
     assert paths(result, site) == {"/", "/a", "/b", "/a?id=1", "/a?sid=7"}
     assert "keep_params" in result.output
     assert "/a?utm_source=x&id=1" in paths(mirror(site.url, keep_params=["utm_source"]), site)
+
+
+def test_a_calendar_ends_though_each_page_shows_a_request_id(mirror, site):
+    chance = random.Random(1)
+    numbered(site, lambda n: linking(f"?n={n + 1}", text=f"Day {n}, id {chance.getrandbits(64):016x} "))
+    result = mirror(site.url, trap_budget=5, limits={"files": 100})
+    assert result.status == 0 and len(result.urls) < 25
+
+
+@pytest.mark.parametrize("separator", ["/", " > "])
+def test_growing_paths_end_though_each_page_shows_its_own(mirror, site, separator):
+    site.fallback = lambda request: linking("x/", "y/", text=request.target.replace("/", separator) + " ")
+    result = mirror(site.url, trap_budget=5, limits={"files": 1000})
+    assert result.status == 0 and "trap_budget" in result.output
+
+
+def test_look_alike_pages_that_each_offer_a_text_are_whole(mirror, site):
+    site.routes = {f"/{n}.txt": Reply(words(n), "text/plain") for n in range(1, 41)}
+    numbered(site, lambda n: linking(f"{n}.txt", f"?n={n + 1}", text=f"Issue {n}"), last=40)
+    assert len(mirror(site.url, trap_budget=2).urls) == 81
