@@ -1,15 +1,13 @@
 """The commands that show a page in the browser."""
 
-import os
-import sys
-import webbrowser
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
-from harvest.cli.options import Command, project_argument, projects_option
-from harvest.cli.summary import shown
-from harvest.cli.terminal import complain, say
+from harvest.cli.browser import no_open_option, show
+from harvest.cli.options import project_argument, projects_option
+from harvest.cli.terminal import complain
 from harvest.data.manager import DataManager
 from harvest.data.plan import DEFAULT_PROJECTS, all_projects, find_project
 from harvest.data.project import Project
@@ -17,23 +15,6 @@ from harvest.errors import ProjectError, UsageError
 from harvest.views.frame import GALLERY, REPORT
 from harvest.views.library import write_library
 from harvest.views.pages import write_pages
-
-
-def no_open_option(command: Command) -> Command:
-    return click.option("--no-open", is_flag=True, help="Do not start a browser.")(command)
-
-
-def show(path: Path, no_open: bool = False) -> None:
-    say(shown(path.absolute()))
-    if not no_open:
-        browse(path.absolute().as_uri())
-
-
-def browse(url: str) -> None:
-    # With no desktop, Python would start a text browser in this terminal and wait for it.
-    desktop = sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}
-    if not (desktop and webbrowser.open(url)):
-        complain(f"found no browser to start; open {url}")
 
 
 @click.command()
@@ -79,4 +60,6 @@ def _rewritten(project: Project) -> Path:
         # A run writes its own pages as it ends, and older ones must not replace those.
         if not (run and run.state == "running" and project.busy()):
             write_pages(data)
+            with suppress(ProjectError):  # the folder has an index.html of the user's
+                write_library(project.folder.parent)
     return project.folder

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from harvest import plugins, registry
+from harvest.cli.browser import no_open_option, show
 from harvest.cli.options import Command, json_option, project_argument
 from harvest.cli.summary import shown
 from harvest.cli.terminal import complain, safe, say, say_json
@@ -14,6 +15,7 @@ from harvest.views.frame import SEARCH
 from harvest.views.links import is_of_type
 from harvest.views.search.extractors import extractors_of
 from harvest.views.search.index import Index
+from harvest.views.search.page import write_search_page
 from harvest.views.search.pieces import DamagedIndexError, Pieces
 from harvest.views.search.query import Part, Result, Searcher, parse_query
 from harvest.wording import count
@@ -35,20 +37,28 @@ def types_option(help: str) -> Callable[[Command], Command]:
 @types_option("Only in files of this type: html, pdf, txt or a media type.")
 @click.option("--limit", type=click.IntRange(0), default=10, show_default=True, help="Results; 0 for all.")
 @json_option
+@no_open_option
 def search_command(
-    project: Project, words: tuple[str, ...], exact: bool, types: frozenset[str], limit: int, as_json: bool
+    project: Project,
+    words: tuple[str, ...],
+    exact: bool,
+    types: frozenset[str],
+    limit: int,
+    as_json: bool,
+    no_open: bool,
 ) -> None:
-    """Find the saved files that hold all WORDS. Put a phrase in double quotes: '"like this"'.
+    """Find the saved files that hold all WORDS. Put a phrase in quotes.
 
     It first indexes what has changed. Without WORDS it does only that, and opens the search page.
     """
-    parts = parse_query(" ".join(words), exact) if words else []
+    parts = parse_query(" ".join(map(_as_typed, words)), exact) if words else []
     with registry.fresh() as known:
         plugins.load(known)
         index = Index(known.add(DataManager(project)), extractors_of(known), complain, _progress)
         index.update()
         if not parts:
-            return _open_page(project)
+            write_search_page(project)
+            return show(project.folder / SEARCH, no_open)
         try:
             total, results = _answer(project, parts, types, limit)
         except DamagedIndexError:
@@ -63,12 +73,9 @@ def search_command(
     return None
 
 
-def _open_page(project: Project) -> None:
-    from harvest.cli.pages import show
-    from harvest.views.search.page import write_search_page
-
-    write_search_page(project)
-    show(project.folder / SEARCH)
+def _as_typed(argument: str) -> str:
+    """The shell has taken the quotes off a phrase."""
+    return f'"{argument}"' if " " in argument.strip() and '"' not in argument else argument
 
 
 def _answer(

@@ -2,8 +2,8 @@ import errno
 
 import click
 
+from harvest.cli.browser import browse
 from harvest.cli.options import project_argument
-from harvest.cli.pages import browse
 from harvest.cli.terminal import say
 from harvest.data.project import Project
 from harvest.errors import HarvestError

@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -13,6 +14,7 @@ from harvest.data.records import NOWHERE, Entry, Outcome, Run, Verdict
 from harvest.errors import DamagedBodyError
 from harvest.history.changes import Change, changes, text_diff
 from harvest.history.prune import last_pruned_run
+from harvest.parse import media
 from harvest.parse.model import NEEDED, Kind
 from harvest.views.allowance import Allowance
 from harvest.views.links import BROKEN, end_of, linking_files
@@ -21,7 +23,8 @@ Item = TypeVar("Item")
 
 _LISTED = 500
 _EXAMPLES = 20
-_LARGEST = 10
+_LARGEST = 6
+_COMPARED_PER_SECOND = 10_000_000  # bytes
 _NO_VERDICT = Verdict("", "")
 
 
@@ -90,17 +93,21 @@ class Findings:
         for change in changes(self._data, number - 1, number):
             if self._allowance.spent:
                 self.all_changes = False
-                return
+                break
             if not change.invisible:
                 self.changes.add(change)
-                if change.what == "changed" and self.changes.total <= _LISTED:
-                    self._compare(change)
+        for change in self.changes.items:
+            if change.what == "changed" and media.is_text(change.entry.media_type):
+                self._compare(change)
 
     def _compare(self, change: Change) -> None:
-        try:
+        # A comparison cannot be stopped halfway.
+        sizes = (version.body.size for version in (change.old, change.new) if version and version.body)
+        if sum(sizes) > _COMPARED_PER_SECOND * self._allowance.left:
+            self.all_changes = False
+            return
+        with suppress(DamagedBodyError):  # that is for `check` to report
             self.diffs[change.entry.id] = text_diff(self._data, change)
-        except DamagedBodyError as error:
-            self.diffs[change.entry.id] = [str(error)]
 
     def _find_holders(self) -> None:
         """Only the first page that led to a URL is on record. Finding the rest takes a look at every page."""

@@ -52,7 +52,7 @@ def brand(library: str | None = None) -> Markup:
 def is_ours(path: Path) -> bool:
     """Or still to be written. The folder of projects may be one where the user keeps a page of their own."""
     with suppress(OSError), path.open("rb") as file:
-        return file.read(len(_OPENING)) == _OPENING.encode()
+        return file.read(len(_OPENING)) in (_OPENING.encode(), b"")  # a power cut can leave it empty
     return not path.exists()
 
 

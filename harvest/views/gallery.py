@@ -157,7 +157,7 @@ def _slideshow() -> str:
         tag("button", "Pause", id="pause", autofocus=""),
         tag("button", "→", id="next", aria_label="Next"),
         tag("select", paces, id="pace", aria_label="Time for each picture"),
-        tag("button", "Close", id="close"),
+        tag("button", "✕", id="close", aria_label="Close"),
     )
     caption = tag("p", tag("span", id="place"), tag("a", id="source", dir="auto"))
     return tag(

@@ -35,17 +35,15 @@ class Card(msgspec.Struct):
 
 
 def card_of(data: DataManager, run: Run) -> Card:
-    card = Card(standing=standing(run), time=run.ended or run.started, totals=run.totals)
+    """For a project on which no run is at work."""
+    standing = "crashed" if run.state == "running" else ExitStatus(run.status).name.lower()
+    card = Card(standing=standing, time=run.ended or run.started, totals=run.totals)
     starts = (entry for entry in data.catalog if entry.accepted & Kind.START and entry.parent == NOWHERE)
     if start := next(starts, None):
         card.url = start.url
         if (found := Snapshot(data).destination(start)) and (version := data.copy(found[0])):
             card.title, card.icon = version.title, _icon(data, found[0], version)
     return card
-
-
-def standing(run: Run) -> str:
-    return "running" if run.state == "running" else ExitStatus(run.status).name.lower()
 
 
 def read_card(project: Project) -> Card:
@@ -119,7 +117,7 @@ def _item(project: Project, card: Card) -> Markup:
     origin = tag("p", tag("b", project.name), card.url and f" · {readable(card.url).removesuffix('/')}")
     state = "crashed" if card.standing == "running" and not project.busy() else card.standing
     figures = [count(card.totals.pages, "page"), size(card.totals.bytes)] if card.totals.files else []
-    facts = tag("span", " · ".join([*figures, moment(card.time)]) if card.time else None)
+    facts = tag("span", " · ".join([*figures, moment(card.time).replace(" ", "\xa0")]) if card.time else None)
     return tag(
         "li",
         tag("div", _badge(project, card), tag("div", tag("h2", heading), origin), class_="top"),

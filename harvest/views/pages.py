@@ -1,7 +1,7 @@
 """Writes a project's pages: on request, and around every run."""
 
-import math
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
@@ -25,18 +25,21 @@ from harvest.views.search.page import write_search_page
 
 # After a run, the report and the gallery may each spend this share of its time on details.
 _SHARE, _LEAST_SECONDS, _MOST_SECONDS = 0.015, 0.02, 10
+_MOST_FOR_PICTURES = 0.2  # seconds, for tens of thousands
 _QUICKLY_INDEXED = 100_000  # bytes
 
 
-def write_pages(data: DataManager, seconds: float = math.inf) -> None:
-    """`seconds` bounds the details of each. One that leaves any out says so."""
-    run = data.last_run() or Run(1, data.project.private.stat().st_mtime)
+def write_pages(data: DataManager, seconds: float | None = None, standing: str = "") -> None:
+    """`seconds` bounds the details of each page. One that leaves any out says so."""
+    project, last = data.project, data.last_run()
+    run = last or Run(1, time.time())
     card = library.card_of(data, run)
-    library.write_card(data.project, card)
-    write_search_page(data.project)
-    gallery.write_gallery(data, Allowance(seconds))
+    card.standing = standing or (card.standing if last else "new")
+    library.write_card(project, card)
+    write_search_page(project)
+    gallery.write_gallery(data, Allowance(seconds and min(seconds, _MOST_FOR_PICTURES)))
     write_report(data, run, card, Allowance(seconds))
-    gallery.end_feed(data.project)
+    gallery.end_feed(project)
 
 
 class Views:
@@ -53,7 +56,7 @@ class Views:
         project = self._data.project
         with self._attempt("pages"):
             if not (project.folder / REPORT).exists():
-                write_pages(self._data, _LEAST_SECONDS)
+                write_pages(self._data, _LEAST_SECONDS, "running")
             library.write_card(
                 project, msgspec.structs.replace(library.read_card(project), standing="running")
             )

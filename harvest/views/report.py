@@ -119,7 +119,9 @@ def _changes(found: Findings, run: Run, name: str) -> Content:
         tag("div", items, class_="panel") if items else None,
         _aside("No change is on record.") if found.all_changes and not items else None,
         _more(found.changes, f"harvest diff {name}"),
-        None if found.all_changes else _for_all("There are more changes.", f"harvest report {name}"),
+        None
+        if found.all_changes
+        else _for_all("Some changes or their diffs are left out.", f"harvest report {name}"),
     )
 
 

@@ -39,6 +39,8 @@ class MirrorServer(socketserver.ThreadingTCPServer):
         self.url = f"http://{ADDRESS}:{self.server_address[1]}/"
 
     def find(self, name: str) -> Path | None:
+        if "\\" in name or ":" in name:  # on Windows, another drive or machine
+            return None
         with suppress(OSError, ValueError):
             path = (self.root / name).resolve(strict=True)
             return path if path.is_relative_to(self.root) else None

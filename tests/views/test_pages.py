@@ -53,6 +53,18 @@ def test_no_link_is_dead_after_a_move_and_every_page_fits_a_phone(site, mirror, 
         assert tab.evaluate("document.documentElement.scrollWidth") <= 320
 
 
+def test_a_killed_run_shows_as_crashed(site, mirror):
+    asked, release = threading.Event(), threading.Event()
+    site.routes["/"] = lambda request: asked.set() or (release.wait(60) and html(""))
+    child = mirror.start(site.url)
+    assert asked.wait(60)
+    child.kill()
+    mirror.wait(child)
+    release.set()
+    mirror.cli("open", "--projects", mirror.projects)
+    assert ">crashed<" in (mirror.projects / "index.html").read_text("utf-8")
+
+
 def test_open(site, mirror, opened):
     assert mirror.cli("open", "--projects", mirror.projects).status == 2
     site.routes["/"] = html("")

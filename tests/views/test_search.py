@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 from harvest import plugins
 from harvest.views.search import index, segment
-from harvest.views.search.extractors import TextExtractor, VisibleText
+from harvest.views.search.extractors import VisibleText
+from tests.support.docs import example
 from tests.support.mirror import Mirror
 from tests.support.server import Reply, Site, linking
 
@@ -104,12 +105,16 @@ def found(mirror, *words):
 
 @pytest.mark.parametrize("query", QUERIES)
 def test_words_phrases_and_scripts(orchard, query):
-    assert sorted(found(orchard, query)) == sorted(QUERIES[query])
+    assert sorted(found(orchard, *query.split())) == sorted(QUERIES[query])
 
 
 def test_a_title_outranks_repetition_and_a_longer_word_comes_last(orchard):
     ranked = found(orchard, "pear")
     assert (ranked[0], ranked[-1]) == ("/pears", "/pearls")
+
+
+def test_one_argument_with_a_space_is_a_phrase(orchard):
+    assert found(orchard, "red apple") == ["/fruit"]
 
 
 def test_exact_and_type(orchard):
@@ -147,7 +152,7 @@ def test_the_page_gives_what_the_command_gives(orchard, visit):
             ([], {}),
             (["--exact", "--type", "text/html"], {"exact": "on", "type": "text/html"}),
         ):
-            results = orchard.command("search", query, "--json", "--limit", "20", *flags).json
+            results = orchard.command("search", *query.split(), "--json", "--limit", "20", *flags).json
             shown = tab.evaluate(
                 """async (fragment) => {
                     await manifest;
@@ -226,18 +231,17 @@ def test_the_config_can_ask_for_an_index_after_each_run(large, mirror, visit):
     expect(tab.locator("#behind")).to_be_hidden()
 
 
-def test_a_plugin_adds_a_type(site, mirror, monkeypatch):
-    class Backwards(TextExtractor):
-        media_types = ("application/x-backwards",)
-
-        def extract(self, content, media_type, charset):
-            return content.decode()[::-1]
-
-    site.routes = {"/": linking("odd"), "/odd": Reply("nosmad", "application/x-backwards")}
+def test_the_manuals_plugin_adds_a_type(site, mirror, monkeypatch):
+    plugin = {}
+    exec(example("search.md", "Other types of file"), plugin)
+    site.routes = {
+        "/": linking("talk"),
+        "/talk": Reply("WEBVTT\n\n00:01.000 --> 00:42.000\nDamsons", "text/vtt"),
+    }
     mirror(site.url)
     assert found(mirror, "damson") == []
-    monkeypatch.setattr(plugins, "load", lambda parts: parts.extend(TextExtractor, Backwards()))
-    assert found(mirror, "damson") == ["/odd"]
+    monkeypatch.setattr(plugins, "load", plugin["setup"])
+    assert (found(mirror, "damson"), found(mirror, "42")) == (["/talk"], [])
 
 
 def test_find_prints_matches_during_the_run(site, mirror):

@@ -23,7 +23,7 @@ function place(picture) {
   const index = shown.push(picture) - 1;
   const enlarge = element("button", { title: picture.name, onclick: () => open(index, false) }, picture.image);
   const caption = element("figcaption", {}, linkTo(picture, element("a", { dir: "auto" })));
-  const figure = element("figure", {}, enlarge, caption);
+  const figure = element("figure", { className: picture.height < 150 ? "small" : "" }, enlarge, caption);
   figure.style.setProperty("--ratio", Math.min(2, Math.max(0.6, picture.width / picture.height)));
   $("collage").append(figure);
 }
