@@ -18,7 +18,8 @@ class Publisher:
         self._data = registry.get(DataManager)
         self._events = registry.get(Events)
         self._localizer = registry.get(Localizer)
-        self._on_arrival = registry.get(Config).localize.when == "arrival"
+        config = registry.get(Config)
+        self._on_arrival = config.localize.when == "arrival" and not config.scan
         self._stop = stop
         self._one_at_a_time = threading.Lock()
         self.unwritten = 0

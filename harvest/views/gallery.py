@@ -15,13 +15,18 @@ from harvest.data import files
 from harvest.data.manager import DataManager
 from harvest.data.project import Project
 from harvest.data.records import NOWHERE, Entry
+from harvest.errors import DamagedBodyError
 from harvest.events import FileSaved
+from harvest.parse import media
 from harvest.views.allowance import Allowance
 from harvest.views.frame import GALLERY, write_project_page
 from harvest.views.markup import address, as_script, readable, script, tag
 
 _FEED = ".harvest/arriving.js"
-_ICON = re.compile(r"favicon|touch-icon|mstile|android-chrome|webfont|\.(?:ico|cur)$", re.IGNORECASE)
+_FAVICON = re.compile(r"favicon|touch-icon|mstile|android-chrome|webfont|\.(?:ico|cur)$", re.IGNORECASE)
+_SVG_ICON = re.compile(r"(?<![a-z])(?:icons?|sprites?)(?![a-z])", re.IGNORECASE)
+_SMALL_GRID = re.compile(rb"""<svg[^>]*viewBox=["']0 0 [1-6]?\d(?:\.\d*)? [1-6]?\d(?:\.\d*)?["']""")
+_LARGEST_SVG_ICON = 10_000  # bytes
 
 
 class Picture(NamedTuple):
@@ -42,10 +47,8 @@ class _Picker:
         self._titles: dict[int, str] = {}
 
     def pick(self, entry: Entry) -> Picture | None:
-        if entry.media_type == "image/x-icon" or _ICON.search(urls.path(entry.url)):
-            return None
         source = self._source(entry)
-        if not source or self._is_duplicate(entry):
+        if not source or self._is_icon(entry) or self._is_duplicate(entry):
             return None
         page = self._page(entry)
         name = readable(urls.path(entry.url).rpartition("/")[2])
@@ -59,6 +62,18 @@ class _Picker:
         if not version or not version.body or version.body.packed:
             return ""
         return Path(self._data.bodies.path(version.body)).relative_to(self._data.project.folder).as_posix()
+
+    def _is_icon(self, entry: Entry) -> bool:
+        """An SVG often states no size, and a browser then calls it 150 pixels high."""
+        path = urls.path(entry.url)
+        if entry.media_type != media.SVG:
+            return entry.media_type == "image/x-icon" or bool(_FAVICON.search(path))
+        if _FAVICON.search(path) or _SVG_ICON.search(path):
+            return True
+        version = self._data.copy(entry) if entry.size < _LARGEST_SVG_ICON else None
+        with suppress(DamagedBodyError):
+            return bool(version and version.body and _SMALL_GRID.search(self._data.bodies.read(version.body)))
+        return False
 
     def _is_duplicate(self, entry: Entry) -> bool:
         first = self._first_of_size.setdefault(entry.size, entry)
@@ -81,7 +96,7 @@ class _Picker:
         while page.parent != NOWHERE and page.parent not in seen:
             seen.add(page.parent)
             page = self._data.catalog[page.parent]
-            if "html" in page.media_type:
+            if media.is_page(page.media_type):
                 return page
         return entry
 

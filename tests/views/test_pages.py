@@ -158,7 +158,7 @@ def pictures(*names):
 
 def test_the_gallery_and_its_slideshow(site, mirror, visit, tab):
     site.routes = {
-        "/": linking("second", text=pictures("red", "copy", "dot", "favicon", "torn")),
+        "/": linking("second", text=pictures("red", "copy", "dot", "favicon", "torn", "tick")),
         "/second": f"<title>Second {EVIL}</title><link rel=stylesheet href=look.css>",
         "/look.css": Reply("body { background: url(blue.png) }", "text/css"),
         "/red.png": image(200, 100, "red"),
@@ -166,6 +166,7 @@ def test_the_gallery_and_its_slideshow(site, mirror, visit, tab):
         "/blue.png": image(200, 100, "blue"),
         "/dot.png": image(16, 16),
         "/favicon.png": image(200, 200),
+        "/tick.png": Reply('<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"/>', "image/svg+xml"),
         "/torn.png": Reply("no picture", "image/png"),
     }
     mirror(site.url)
