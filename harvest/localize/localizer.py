@@ -41,7 +41,10 @@ class _Recipe(NamedTuple):
 
 
 class Localizer:
-    def __init__(self, snapshot: Snapshot, options: Localize, folder: Path) -> None:
+    def __init__(
+        self, snapshot: Snapshot, options: Localize, folder: Path, ad_hosts: tuple[str, ...] = ()
+    ) -> None:
+        self._ad_hosts = ad_hosts
         self._snapshot, self._data, self._options = snapshot, snapshot.data, options
         self._folder = folder.absolute()
         self._roster = Roster(snapshot, self._folder)
@@ -102,9 +105,8 @@ class Localizer:
         return Addresses(self._snapshot, name_of, self._folder if self._options.links == "absolute" else None)
 
     def _script_support(self) -> ScriptSupport:
-        return ScriptSupport(
-            self._snapshot, "untouched" if self._options.links == "none" else self._options.scripts
-        )
+        mode = "untouched" if self._options.links == "none" else self._options.scripts
+        return ScriptSupport(self._snapshot, mode, self._ad_hosts)
 
     def _name_if_there(self, entry: Entry) -> str:
         name = self._roster.name(entry)

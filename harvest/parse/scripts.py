@@ -24,7 +24,9 @@ _ADDRESSES = re.compile(
     rb"|(?:URL|baseURI|documentURI|cookie|pathname|pushState|replaceState|insertAdjacentHTML|insertRule)\b"
     rb"|(?:write|writeln|open)\s*\(|setAttribute(?:NS)?\((?!['\"](?:aria-|data-|class|role|id|tab)))"
 )
-_REQUESTS = re.compile(rb"XMLHttpRequest|fetch\b|Worker\b|new (?:Audio|Image)\b|createElement|url\(")
+_REQUESTS = re.compile(
+    rb"XMLHttpRequest|sendBeacon|fetch\b|Worker\b|new (?:Audio|Image)\b|createElement|url\("
+)
 _FILE_NAME = re.compile(r"""["'`](([\w./@~-]*/)([\w.@~-]+\.(?:css|png|jpe?g|gif|webp|avif|svg)))["'`]""")
 _LARGE = 100_000
 _PATH = re.compile(r"\.{0,2}/|[a-zA-Z][\w+.-]*:")

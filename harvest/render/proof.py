@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from harvest import registry, urls
+from harvest import registry
 from harvest.config.schema import Config
 from harvest.crawl.crawler import Phase
 from harvest.data.manager import DataManager
@@ -15,6 +15,7 @@ from harvest.render.freezer import Freezer
 from harvest.render.sight import Sight, words
 from harvest.render.station import Station
 from harvest.render.supplier import Supplier
+from harvest.rules.scope import Scope
 
 if TYPE_CHECKING:
     from harvest.render.driver import Visit
@@ -48,6 +49,7 @@ class Proof(Phase):
         self._events = registry.get(Events)
         self._findings = registry.get(Findings)
         self._freezer = registry.get(Freezer)
+        self._scope = registry.get(Scope)
         self._station = registry.get(Station)
 
     def review(self) -> bool:
@@ -77,7 +79,8 @@ class Proof(Phase):
 
     def _repair(self, case: _Case, sight: Sight) -> bool:
         """Ask for what the copy missed. Returns whether any of it is new to the crawl."""
-        missed = [want for want in sight.wants if urls.origin(want.url) == urls.origin(case.page.url)]
+        # From disk a script can read the whole copy, so what it then asks of other sites is not sent.
+        missed = [want for want in sight.wants if self._scope.on_site(want.url)]
         roles = [(self._findings.entry(want.url), want.kind) for want in missed]
         before = [entry.accepted for entry, _ in roles]
         found = [

@@ -23,11 +23,12 @@ from harvest.render.sampling import Sampler
 from harvest.render.sight import Sight, fingerprint, words
 from harvest.render.station import Station
 from harvest.render.supplier import Supplier
+from harvest.rules.scope import Scope
 
 if TYPE_CHECKING:
     from harvest.render.driver import Visit
 
-_SHOWN = Kind.START | Kind.LINK | Kind.REFRESH | Kind.FRAME
+_SHOWN = Kind.START | Kind.LINK | Kind.REFRESH
 _INPUTS = READ_BY_SCRIPTS | Kind.SCRIPT
 # Where scripts write this much of a page's text, its like are rendered too, to be proved.
 _SHARE_WRITTEN = 0.3
@@ -40,6 +41,7 @@ class Renderer(Phase):
         self._events = registry.get(Events)
         self._findings = registry.get(Findings)
         self._freezer = registry.get(Freezer)
+        self._scope = registry.get(Scope)
         self._station = registry.get(Station)
         self._walk = registry.get(Walk)
         self._snapshot = Snapshot(self._data)
@@ -73,7 +75,9 @@ class Renderer(Phase):
 
     def _is_shown(self, page: Entry) -> bool:
         current = page.media_type == media.HTML and not page.redirect and self._findings.reached(page)
-        return current and bool(page.accepted & _SHOWN) and page.url.startswith(urls.WEB_SCHEMES)
+        # Another site's frame is seen only inside the pages that embed it.
+        shown = page.accepted & _SHOWN or (page.accepted & Kind.FRAME and self._scope.on_site(page.url))
+        return current and bool(shown) and page.url.startswith(urls.WEB_SCHEMES)
 
     def _is_worthwhile(self, page: Entry) -> bool:
         """A script that neither makes nor reads an address can find nothing."""

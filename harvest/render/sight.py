@@ -14,7 +14,7 @@ class Want(Struct, frozen=True):
     url: str
     kind: Kind
     referer: str = ""
-    cors: bool = False  # as for every module, though not only for those
+    origin: str = ""  # sent with every request for a module, though not only with those
 
 
 class Answer(Struct):

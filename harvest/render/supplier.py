@@ -6,11 +6,13 @@ from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Links, Outcome
 from harvest.data.snapshot import MAX_REDIRECTS, Snapshot
 from harvest.errors import DamagedBodyError, StoppedError
+from harvest.net.identity import Identity
 from harvest.parse import media
 from harvest.parse.document import MAX_PARSED_SIZE
 from harvest.parse.model import READ_BY_SCRIPTS, Kind
 from harvest.render.findings import Findings
 from harvest.render.sight import Answer, Sight, Want
+from harvest.rules.scope import Scope
 
 _PAGE_EXTENSIONS = ("", "html", "htm", "php", "asp", "aspx", "jsp")
 _DATA_EXTENSIONS = ("json", "txt", "xml", "wasm")
@@ -24,12 +26,16 @@ class Supplier:
         self._crawler = registry.get(Crawler)
         self._data = registry.get(DataManager)
         self._findings = registry.get(Findings)
+        self._identity = registry.get(Identity)
+        self._scope = registry.get(Scope)
         self._before: dict[Entry, int] = {}  # the roles that each URL had until the browser asked
 
     def answer(self, want: Want) -> Answer | None:
         """None refuses the request."""
         try:
             entry = self.page if want.kind == Kind.LINK else self._obtain(want.url, self._role(want))
+            if self._would_leak(want, entry):
+                return None
             version = self._data.copy(entry) if self._findings.reached(entry) else None
             if version is None or version.body is None or version.body.size > MAX_PARSED_SIZE:
                 return Answer(404) if entry.outcome == Outcome.GONE else None
@@ -64,8 +70,18 @@ class Supplier:
             and (entry.queued or entry.redirect or snapshot.has_copy(entry))
         ]
 
+    def _would_leak(self, want: Want, answering: Entry) -> bool:
+        """The browser lets a page read whatever harvest answers, so the line between origins is held here."""
+        if want.kind == Kind.LINK or not self._is_users(answering.url):
+            return False
+        return not self._is_users(want.url) or bool(want.origin and not self._is_users(f"{want.origin}/"))
+
+    def _is_users(self, url: str) -> bool:
+        web = url.startswith(urls.WEB_SCHEMES)
+        return web and (self._scope.on_site(url) or self._identity.is_signed_in(url))
+
     def _role(self, want: Want) -> Kind:
-        if want.kind == Kind.SCRIPT and want.cors:
+        if want.kind == Kind.SCRIPT and want.origin:
             return Kind.SCRIPT if self._before[self._met(want.url)] & Kind.SCRIPT else Kind.MODULE
         if want.kind == Kind.ASSET:
             # A hint does not say what it is for, and must not draw in pages that are out of scope.

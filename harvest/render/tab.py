@@ -118,7 +118,7 @@ class _Tab:
             want = Want(self._url, Kind.LINK)
         else:
             kind = _KINDS.get(request.resource_type, Kind.ASSET)
-            want = Want(url, kind, request.headers.get("referer", ""), cors="origin" in request.headers)
+            want = Want(url, kind, request.headers.get("referer", ""), request.headers.get("origin", ""))
             self._sight.wants.append(want)
         if request.resource_type == "media" or not (answer := await self._serve(want)):
             return await route.abort()

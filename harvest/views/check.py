@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from harvest.config.schema import Config
+from harvest.data.ads import ad_hosts
 from harvest.data.bodies import describe
 from harvest.data.manager import DataManager, last_copy
 from harvest.data.records import DAMAGED, Body, Entry
@@ -45,7 +46,9 @@ class Checker:
 
     def __init__(self, data: DataManager, config: Config) -> None:
         self._data, self._project, self._config = data, data.project, config
-        self._localizer = Localizer(Snapshot(data), config.localize, data.project.site)
+        self._localizer = Localizer(
+            Snapshot(data), config.localize, data.project.site, ad_hosts(config).entries
+        )
 
     def check(self) -> Checkup:
         checkup = Checkup()

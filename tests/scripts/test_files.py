@@ -77,3 +77,16 @@ def test_a_url_cannot_break_out_of_the_boot_tag(site, mirror, tab):
     )
     tab.goto(mirror(site.url).file(site.url).as_uri())
     assert tab.evaluate("[window.hurt, read]") == [None, target.replace("&amp;", "&")]
+
+
+def test_a_saved_page_calls_no_ad_host(site, other_site, mirror, tab):
+    site.routes["/"] = html(f"""<script>const at = name => '//{other_site.authority}/' + name
+        document.head.append(Object.assign(document.createElement('script'), {{src: at('ads/tag.js')}}))
+        navigator.sendBeacon(at('beacon')); fetch(at('ads/count')).finally(() => new Image().src = at('fine'))
+        </script>""")
+    result = mirror(site.url, ad_hosts=[f"{other_site.authority}/ads/"])
+    asked = []
+    tab.on("request", lambda request: request.url.startswith("http") and asked.append(request.url))
+    with tab.expect_request("**/fine"):
+        tab.goto(result.file(site.url).as_uri())
+    assert asked == [other_site.url + "fine"]

@@ -1,5 +1,6 @@
 // Turns the value that a script gives an element into one that works from disk.
 
+import { isAd, NOTHING } from "./ads.js";
 import { toBlob } from "./content.js";
 import { moduleAddress } from "./modules.js";
 import { destination, reportMissing } from "./navigation.js";
@@ -27,6 +28,7 @@ const once = (url, choose) => (lackingPieces(url).length ? find(url).then(choose
 
 /** @param {string} url @param {Saved} [saved] */
 function assetAddress(url, saved) {
+  if (!saved && isAd(url)) return NOTHING;
   if (!saved) reportMissing("asset", url);
   return saved?.file ? fileAddress(saved, url) : url;
 }

@@ -1,5 +1,6 @@
 // The runtime's entry: the first script of each saved page whose own scripts need help on disk.
 
+import { listAds } from "./ads.js";
 import { installElements } from "./elements.js";
 import { installLinks } from "./links.js";
 import { loadAllNow, resume } from "./loader.js";
@@ -22,6 +23,7 @@ export function start(table, workerRuntime) {
   const calls = { ...locationFilters(currentUrl, go), ...moduleCalls, addContent, addRows, resume };
   Object.defineProperty(window, "__harvest", { value: calls });
   openTable(table);
+  listAds(table.ads);
   installSurroundings();
   installNetwork(pageSource);
   installElements();

@@ -1,5 +1,6 @@
 // What scripts read is stored a second time, as a script that registers it: a side-car.
 
+import { isAd } from "./ads.js";
 import { notFound } from "./content.js";
 import { loadAll, settled } from "./loader.js";
 import { reportMissing } from "./navigation.js";
@@ -35,7 +36,7 @@ export async function read(url) {
   const saved = lookUp(url);
   const content = readNow(url);
   if (content) return content;
-  if (saved && !saved.file) return notFound(url);
+  if (saved ? !saved.file : isAd(url)) return notFound(url);
   const text = saved?.file.endsWith(".html") ? await readPage(saved.file) : null;
   if (text !== null) return { url: saved?.final ?? url, type: "text/html; charset=utf-8", text };
   reportMissing("data", url);

@@ -39,6 +39,7 @@ export function installSurroundings() {
   patchMethod(window, "postMessage", (native, self, [message, target, ...rest]) =>
     native.call(self ?? window, message, target === savedUrl.origin ? "*" : target, ...rest),
   );
+  patchMethod(Navigator.prototype, "sendBeacon", () => true);
   // A promise that never settles raises no error, and sites work while they wait for one.
   for (const name of ["register", "getRegistration", "getRegistrations"]) {
     patchMethod(globalThis.ServiceWorkerContainer?.prototype, name, () => new Promise(() => {}));

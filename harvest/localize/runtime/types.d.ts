@@ -28,6 +28,7 @@ interface Table {
   pieces: number;
   /** What workers load while they block, and so must be handed beforehand. */
   workers: string[];
+  ads: string[];
 }
 
 /** How a page or a worker reaches the copy. */

@@ -49,7 +49,7 @@ class SharedFiles:
         self._current: set[str] = set()
         self.damaged: list[Entry] = []
 
-    def write(self) -> None:
+    def write(self, ad_hosts: tuple[str, ...]) -> None:
         listed = [entry for entry in self._data.catalog if self._is_listed(entry)]
         first, others = listed, []
         if len(listed) > ROWS_IN_RUNTIME:
@@ -61,7 +61,7 @@ class SharedFiles:
             rows = msgspec.json.encode(self._rows(piece))
             self._put(f"{OWN_FOLDER}/urls/{number}.js", b"__harvest.addRows(%b);\n" % rows)
         workers = [entry.url for entry in listed if entry.accepted & Kind.WORKER and entry.media_type]
-        table = {"rows": self._rows(first), "pieces": len(pieces), "workers": workers}
+        table = {"rows": self._rows(first), "pieces": len(pieces), "workers": workers, "ads": ad_hosts}
         self._put(RUNTIME, bundle.runtime(msgspec.json.encode(table)))
 
     def sweep(self) -> None:

@@ -21,10 +21,11 @@ _RUN_BY_PAGE = Kind.SCRIPT | Kind.MODULE
 class ScriptSupport:
     """Made anew for each pass over site/, since it remembers what it has looked up."""
 
-    def __init__(self, snapshot: Snapshot, mode: str = "runtime") -> None:
+    def __init__(self, snapshot: Snapshot, mode: str = "runtime", ad_hosts: tuple[str, ...] = ()) -> None:
         """`mode` is the config's `localize.scripts`."""
         self._snapshot, self._data, self._mode = snapshot, snapshot.data, mode
         self._enabled = mode != "untouched"
+        self._ad_hosts = ad_hosts
         self._needy: dict[int, bool] = {}
         self.used = False  # some page of this pass has the runtime
 
@@ -82,7 +83,7 @@ class ScriptSupport:
 
         shared = SharedFiles(self._snapshot, name_of, folder)
         if self.used:
-            shared.write()
+            shared.write(self._ad_hosts)
         shared.sweep()
         return shared.damaged
 

@@ -1,0 +1,38 @@
+import shlex
+
+import pytest
+
+from harvest.render.browser import program
+from tests.support.server import Reply, html
+
+CLOSES = "<script>close()</script>"
+
+
+@pytest.fixture
+def person(chromium, tmp_path, monkeypatch):
+    """The real browser without its window. The site's page closes itself, as a person would close it."""
+    wrapper = tmp_path / "browser"
+    wrapper.write_text(f'#!/bin/sh\nexec {shlex.quote(program())} --headless "$@"\n')
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("HARVEST_BROWSER", str(wrapper))
+
+
+def log_in(mirror, site):
+    return mirror.wait(mirror.spawn("login", site.url, "--projects", mirror.projects, "--name", mirror.name))
+
+
+def test_a_later_run_is_signed_in(site, mirror, person):
+    signs_in = Reply(html(CLOSES), headers={"Set-Cookie": "session=s3cret; HttpOnly"})
+    site.routes["/"] = lambda seen: (
+        html("private") if "s3cret" in seen.headers.get("Cookie", "") else signs_in
+    )
+    assert log_in(mirror, site).status == 0
+    result = mirror(site.url)
+    assert "private" in result.text(site.url)
+    assert not any(b"s3cret" in path.read_bytes() for path in result.folder.rglob("*") if path.is_file())
+
+
+def test_no_cookie_is_an_error(site, mirror, person):
+    site.routes["/"] = html(CLOSES)
+    result = log_in(mirror, site)
+    assert result.status == 1 and "set no cookie" in result.stderr
