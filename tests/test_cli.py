@@ -206,6 +206,7 @@ def test_the_demo_is_whole_and_works_from_disk(mirror, tab):
     first, again = (mirror.cli("demo", "--projects", mirror.projects, "--json").json[-1] for _ in range(2))
     assert (first["status"], first["totals"]["pages"], first["totals"]["dead_links"]) == (0, 8, 0)
     assert (again["status"], again["run"], again["totals"]) == (0, 2, first["totals"])
+    assert mirror.cli("refresh", mirror.projects / "demo", "--json").json[-1]["totals"] == first["totals"]
     failed = []
     tab.on("requestfailed", lambda request: failed.append(request.url))
     tab.goto((mirror.projects / "demo/index.html").as_uri())

@@ -9,8 +9,9 @@ from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Outcome, Run, Totals
 from harvest.errors import ExitStatus
 from harvest.parse import media
+from harvest.parse.model import Kind
 from harvest.rules import skip_lists
-from harvest.rules.robots import ASSET_FORBIDDEN
+from harvest.rules.robots import ASSET_FORBIDDEN, PAGE_FORBIDDEN
 from harvest.rules.scope import Scope
 from harvest.rules.spelling import Spelling
 from harvest.rules.traps import TRAPPED
@@ -23,11 +24,12 @@ def assess(run: Run, walk: int) -> None:
     catalog, scope, landing = registry.get(DataManager).catalog, registry.get(Scope), registry.get(Landing)
     troubled = [e for e in catalog if e.outcome >= Outcome.SKIPPED and e.walk == walk and not e.queued]
     run.totals = _totals(troubled)
-    faults = landing.faults() if run.state == "finished" else []
     starts = {landing.page(start) for start in landing.starts.values()}
+    faults = landing.faults() if run.state == "finished" else []
+    barred = _barred_at_the_start(troubled, starts) if run.state == "finished" else []
     failed = [e for e in troubled if e.outcome == Outcome.FAILED and scope.on_site(e.url) and e not in starts]
     held = [entry for entry in troubled if entry.outcome == Outcome.HELD]
-    run.messages += faults + (landing.strays() if run.state == "finished" else [])
+    run.messages += faults + barred + (landing.strays() if run.state == "finished" else [])
     if failed:
         run.messages.append(f"{_some(failed)} could not be fetched. Resume to try again.")
     if (held and not run.status) or len(held) > 1:
@@ -35,11 +37,21 @@ def assess(run: Run, walk: int) -> None:
             f"{_some(held)} got what looks like a parked domain, a notice or a login page. "
             "The older copies stay current; refresh with `--accept` to take the new ones."
         )
-    run.messages += _remarks(troubled)
-    if not run.status and len(faults) == len(landing.starts):
+    run.messages += _remarks([entry for entry in troubled if not (barred and entry.verdict == NOFOLLOW)])
+    if not run.status and (barred or len(faults) == len(landing.starts)):
         run.status = ExitStatus.FAILED.value
     elif not run.status and (faults or failed or held):
         run.status = ExitStatus.INCOMPLETE.value
+
+
+def _barred_at_the_start(troubled: list[Entry], starts: set[Entry]) -> list[str]:
+    """A sentence if robots rules kept the crawl from every page that the start pages lead to."""
+    catalog, scope = registry.get(DataManager).catalog, registry.get(Scope)
+    barred = [e for e in troubled if e.verdict in (NOFOLLOW, PAGE_FORBIDDEN) and scope.covers(e.url)]
+    beyond = (e for e in catalog if e.media_type and e.accepted & Kind.LINK and e not in starts)
+    if not barred or not all(start.outcome == Outcome.SAVED for start in starts) or any(beyond):
+        return []
+    return [f"Got no further than the start page: left {_some(barred)}. `{NOFOLLOW.remedy}` takes the rest."]
 
 
 def _totals(troubled: list[Entry]) -> Totals:

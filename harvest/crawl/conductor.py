@@ -96,8 +96,10 @@ class Conductor:
 
     def _close_run(self, run: Run) -> None:
         progress = registry.get(Progress)
-        if self._halt.reason and (run.state == "stopped" or self._halt.status != ExitStatus.INTERRUPTED):
+        if self._halt.status != ExitStatus.INTERRUPTED and self._halt.reason:
             run.status, run.messages = self._halt.status.value, [self._halt.reason]
+        elif run.state == "stopped":
+            run.status = self._halt.status.value
         if unwritten := self._publisher.unwritten:
             run.messages.append(f"{unwritten:,} files are stored but not yet in site/; `relink` writes them.")
         assess(run, registry.get(Walk).number)

@@ -20,6 +20,7 @@ class Project:
         self.private = self.folder / ".harvest"
         self.records = self.private / "records"
         self.bodies = self.private / "bodies"
+        self.demo_mark = self.private / "demo"  # there if harvest itself serves the site
         self._format = self.private / "format"
 
     def exists(self) -> bool:

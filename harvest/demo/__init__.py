@@ -8,6 +8,8 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 
+from harvest.errors import HarvestError
+
 SITE = Path(__file__).parent / "site"
 HOST = "127.0.0.1"
 
@@ -37,7 +39,13 @@ class _Server(socketserver.ThreadingTCPServer):
 @contextmanager
 def served(port: int = 0) -> Iterator[str]:
     """Serve the site on loopback, and yield its URL."""
-    with _Server((HOST, port), partial(_Handler, directory=str(SITE))) as server:
+    try:
+        server = _Server((HOST, port), partial(_Handler, directory=str(SITE)))
+    except OSError as error:
+        raise HarvestError(
+            f"cannot serve the demo on port {port} ({error.strerror}); try --projects with a new folder"
+        ) from None
+    with server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield f"http://{HOST}:{server.server_address[1]}/"

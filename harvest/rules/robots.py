@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MAX_SIZE = 512 * 1024
 
-_PAGE_FORBIDDEN = Verdict("robots", "robots.txt forbids it", "robots: false")
+PAGE_FORBIDDEN = Verdict("robots", "robots.txt forbids it", "robots: false")
 ASSET_FORBIDDEN = Verdict("robots", "a page needs it, but robots.txt forbids it", "robots: pages")
 
 
@@ -60,7 +60,7 @@ class Robots:
         rules = self._by_origin.get(urls.origin(entry.url))
         if rules is None or not self._binds(entry) or rules.can_fetch(entry.url, PRODUCT_TOKEN):
             return None
-        return ASSET_FORBIDDEN if entry.accepted & NEEDED else _PAGE_FORBIDDEN
+        return ASSET_FORBIDDEN if entry.accepted & NEEDED else PAGE_FORBIDDEN
 
     def _binds(self, entry: Entry) -> bool:
         if self._mode == "false" or not entry.url.startswith(urls.WEB_SCHEMES):

@@ -206,3 +206,17 @@ def test_the_semaphore_spans_hosts(mirror, site):
         a.fallback = b.fallback = c.fallback = slow
         assert len(mirror(site.url, connections={"total": 2}).urls) == 25
     assert max(sum(start <= moment < end for start, end in spans) for moment, _ in spans) == 2
+
+
+@pytest.mark.parametrize(
+    "routes",
+    [
+        {"/": html('<a href="a">a</a>', "<meta name=robots content=nofollow>")},
+        {"/": linking("a"), "/robots.txt": Reply("User-agent: *\nAllow: /$\nDisallow: /", "text/plain")},
+    ],
+)
+def test_a_crawl_that_robots_rules_end_at_the_start_page_fails(mirror, site, routes):
+    site.routes = routes | {"/a": html("a")}
+    result = mirror(site.url)
+    assert (result.status, result.output.count("robots: false"), paths(result, site)) == (1, 1, {"/"})
+    assert mirror.command("resume", robots=False).status == 0 and "/a" in site.asked()
