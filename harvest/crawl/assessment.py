@@ -83,6 +83,8 @@ def _remarks(troubled: list[Entry]) -> list[str]:
     scope = registry.get(Scope)
     if unfollowed := [entry for entry in troubled if entry.verdict == NOFOLLOW and scope.covers(entry.url)]:
         remarks.append(f"Left {_some(unfollowed)}. `{NOFOLLOW.remedy}` follows such links.")
+    if unread := [entry for entry in troubled if entry.verdict and entry.verdict.rule == "sitemaps"]:
+        remarks.append(f"Left {_some(unread)}. Name the first sitemap under `sitemaps` to read them all.")
     if cut := [entry for entry in troubled if entry.verdict == TOO_MANY_LINKS]:
         remarks.append(f"`limits.links_per_page` left {_some(cut)}. Raise it and resume to take them.")
     if views := [entry for entry in troubled if entry.verdict and entry.verdict.rule == skip_lists.RULE]:

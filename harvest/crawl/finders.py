@@ -5,17 +5,23 @@ from collections.abc import Iterable
 from harvest import urls
 from harvest.errors import StoppedError
 from harvest.parse.document import Source
+from harvest.parse.layout import Layout, Plan, pack
 from harvest.parse.model import Document, Kind
 
 
 class LinkFinder:
     """Its links are fetched and recorded like any other, but the saved file is not rewritten for them."""
 
-    media_types: tuple[str, ...] = ()  # of pages or other text
+    media_types: tuple[str, ...] = ()
 
     def find(self, url: str, content: bytes) -> Iterable[tuple[str, Kind]]:
         """Each reference, absolute or relative to `url`, and what it is for. Many threads call this."""
         raise NotImplementedError
+
+
+def unparsed(source: Source) -> Document:
+    """For a type in which only a link finder finds links."""
+    return Document([], [], [], pack(Plan(Layout(), source.url, "utf-8")))
 
 
 def add_found(document: Document, finder: LinkFinder, source: Source, content: bytes) -> None:

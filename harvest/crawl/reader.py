@@ -6,12 +6,12 @@ import msgspec
 
 from harvest import __version__, registry
 from harvest.config.schema import Config
-from harvest.crawl.finders import LinkFinder, add_found
+from harvest.crawl.finders import LinkFinder, add_found, unparsed
 from harvest.crawl.parsers import Parsers
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Links, Version
 from harvest.parse import media
-from harvest.parse.document import Source
+from harvest.parse.document import MAX_PARSED_SIZE, Source
 from harvest.parse.model import Document
 from harvest.rules.spelling import Spelling
 
@@ -29,16 +29,17 @@ class Reader:
         self._reading = zlib.crc32(msgspec.msgpack.encode(settings))
 
     def parse(self, entry: Entry, version: Version, content: bytes | None) -> Document | None:
-        if content is None or not self._reads(version):
+        assert version.body
+        if not self._reads(version) or (content is None and version.body.size > MAX_PARSED_SIZE):
             return None
+        if content is None:  # a large file that is not text, and that a link finder wants
+            content = self._data.bodies.read(version.body)
         config, refresh = self._config, version.header("refresh")
         source = Source(
             entry.url, version.media_type, version.charset, refresh, config.parser, config.link_attributes
         )
         document = (
-            self._parsers.parse(content, source)
-            if media.holds_links(source.media_type)
-            else Document([], [], [], b"")
+            self._parsers.parse(content, source) if media.holds_links(source.media_type) else unparsed(source)
         )
         for finder in self._finders:
             if source.media_type in finder.media_types:
