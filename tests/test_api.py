@@ -1,5 +1,6 @@
 """The Python API and plugins, with the examples in docs/python.md."""
 
+import _thread
 import base64
 import shlex
 import subprocess
@@ -64,6 +65,14 @@ def test_a_run_is_stopped_and_resumed(site):
     released.set()
     run = mirror.run()
     assert (run.status, run.number, run.totals.pages) == (0, 1, 2)
+
+
+def test_ctrl_c_leaves_a_run_that_can_be_resumed(site):
+    site.routes = {"/": linking("a"), "/a": html("a")}
+    mirror = harvest.Mirror(site.url, delay=0.5).on(harvest.PageReceived, lambda _: _thread.interrupt_main())
+    with pytest.raises(KeyboardInterrupt):
+        mirror.run()
+    assert not mirror.working and mirror.wait().state == "stopped"
 
 
 def test_every_event_arrives_past_a_listener_that_raises(site):

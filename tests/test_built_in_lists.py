@@ -29,7 +29,7 @@ SOFTWARE = {
         "viewtopic.php?t={n}",
         "posting.php?mode=quote&p={n} {page}&view=print {page}&view=next {page}&sk=a viewtopic.php?p={n} "
         "ucp.php?i=pm&p={n} search.php?author_id={n} {page}&watch=topic&hash=12ab",
-        "viewtopic.php?t=1&start=10 viewforum.php?f=2 download/file.php?id=3",
+        "viewtopic.php?t=1&st=0&sk=t&sd=a&start=10 viewforum.php?f=2 download/file.php?id=3",
     ),
     "wordpress": (
         '<link rel="stylesheet" href="wp-content/themes/a/style.css">',

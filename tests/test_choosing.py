@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+from harvest.config.words import compile_words
 from tests.support.docs import example_file
 from tests.support.server import Reply, Site, Wire, html, image, linking, moved
 
@@ -244,3 +245,24 @@ def test_what_a_full_queue_left_is_taken_by_a_resume(site, recipe, mirror):
     assert (result.status, saved(result, site)) == (0, set(names))
     assert len(site.asked()) == 21
     assert mirror.command("refresh").status == 0
+
+
+def test_an_excluded_extension_needs_no_request(site, mirror):
+    serve(site, "setup.EXE", "source.tar.xz", "about")
+    mirror(site.url + "docs/", types={"exclude": ["*.exe", ".tar.xz"]})
+    assert site.asked("/docs/") == ["/docs/", "/docs/about"]
+
+
+@pytest.mark.parametrize(
+    "expression, passes",
+    [
+        ("pear or apple and cider", True),
+        ("not pear or STRASSE", True),
+        ("pear cider", False),
+        ("pea", False),
+        ("“a pear” c++", True),
+        ("東京 and tower", True),
+    ],
+)
+def test_the_language_of_the_word_filter(expression, passes):
+    assert compile_words(expression)("A pear, C++, Straße. 夜の東京tower") == passes

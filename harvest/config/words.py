@@ -9,7 +9,7 @@ Test = Callable[[str], bool]
 MOST_TOKENS = 400
 
 _TOKEN = re.compile(r'"[^"]*"|[()"]|[^\s()"]+')
-_UNSPACED_SCRIPTS = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ud7ff]")
+_UNSPACED_SCRIPTS = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ud7ff]"
 
 
 def read_words(text: str) -> str:
@@ -69,8 +69,10 @@ def _phrase(phrase: str) -> Test:
         re.escape(word).replace(r"\*", r"\w*") for word in re.sub(r"\*+", "*", phrase).split()
     )
     # Chinese, Japanese, Korean and Thai put no space around a word, and may stand right beside another.
-    letter = rf"(?!{_UNSPACED_SCRIPTS.pattern})\w"
-    found = re.compile(pattern if _UNSPACED_SCRIPTS.search(phrase) else f"(?<!{letter}){pattern}(?!{letter})")
+    letter = rf"(?!{_UNSPACED_SCRIPTS})\w"
+    found = re.compile(
+        pattern if re.search(_UNSPACED_SCRIPTS, phrase) else f"(?<!{letter}){pattern}(?!{letter})"
+    )
     return lambda text: bool(found.search(text))
 
 

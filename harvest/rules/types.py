@@ -27,7 +27,7 @@ class TypeList:
         """Of the first type that fits, by name or by media type; past the last if none does."""
         path = url.partition("?")[0].lower()
         # A page about a file is often named after it.
-        by_name = not media.is_page(media_type)
+        by_name = not (media.is_page(media_type) and suggested_type(url))
         media_type = media.HTML if media.is_page(media_type) else media_type
         for position, (ending, pattern) in enumerate(self._types):
             if (by_name and ending and path.endswith(ending)) or (
@@ -49,9 +49,9 @@ class TypeFilter:
     def objection_to_name(self, url: str) -> Verdict | None:
         """What may be a page, or of any type, is judged by its reply."""
         suggested = suggested_type(url)
-        if media.is_page(suggested) or not suggested:
-            return None
-        return self.objection(url, suggested)
+        if not suggested:
+            return _EXCLUDED if self._excluded.has(url, "") else None
+        return None if media.is_page(suggested) else self.objection(url, suggested)
 
 
 def suggested_type(url: str) -> str:
