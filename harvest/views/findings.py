@@ -2,7 +2,6 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
@@ -120,12 +119,9 @@ class Findings:
         for page, links in linking_files(self._data):
             if self._allowance.spent:
                 self.all_holders = False
-                self._add_first_holders(catalog.many(list(set(wanted.values()))))
-                return
+                break
             for id in {wanted[id] for id in wanted.keys() & links.ids}:
                 self.holders[id].add(page)
-
-    def _add_first_holders(self, entries: Iterable[Entry]) -> None:
-        for entry in entries:
-            if entry.id not in self.holders and entry.parent != NOWHERE:
-                self.holders[entry.id].add(self._data.catalog[entry.parent])
+        for entry in catalog.many(list(set(wanted.values()) - self.holders.keys())):
+            if entry.parent != NOWHERE:
+                self.holders[entry.id].add(catalog[entry.parent])

@@ -23,7 +23,7 @@ from harvest.views.search.extractors import extractors_of
 from harvest.views.search.index import Index
 from harvest.views.search.page import write_search_page
 
-# After a run, the report and the gallery may each spend this share of its time on details.
+# After a run, the report may spend this share of its time on details.
 _SHARE, _LEAST_SECONDS, _MOST_SECONDS = 0.015, 0.02, 10
 _MOST_FOR_PICTURES = 0.2  # seconds, for tens of thousands
 _QUICKLY_INDEXED = 100_000  # bytes
@@ -71,11 +71,8 @@ class Views:
 
     def conclude(self, elapsed: float = 0) -> None:
         self._close_feed()
-        seconds = (
-            _LEAST_SECONDS
-            if self._stop.is_set()
-            else max(_LEAST_SECONDS, min(_MOST_SECONDS, _SHARE * elapsed))
-        )
+        share = 0 if self._stop.is_set() else _SHARE * elapsed
+        seconds = max(_LEAST_SECONDS, min(_MOST_SECONDS, share))
         with self._attempt("pages"):
             write_pages(self._data, seconds)
         with self._attempt("library page"):

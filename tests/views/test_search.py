@@ -1,3 +1,4 @@
+import os
 import random
 import shutil
 from urllib.parse import urlencode
@@ -222,6 +223,21 @@ def test_the_index_is_made_on_first_use_and_then_only_for_what_changed(
         assert found(mirror, word) == ["/b"]
     assert (found(mirror, "oldb"), found(mirror, "newer"), found(mirror, "olda")) == ([], [], ["/a"])
     assert len(read) == 2
+
+
+def test_a_file_that_was_damaged_when_indexed_is_found_once_it_is_mended(large, mirror):
+    with mirror(large.url).data() as data:
+        os.unlink(data.bodies.path(data.copy(data.catalog.find(large.url + "a")).body))
+    assert found(mirror, "olda") == []
+    mirror(large.url)
+    assert found(mirror, "olda") == ["/a"]
+
+
+@pytest.mark.usefixtures("chromium")
+def test_a_frozen_page_is_searched_as_the_browser_showed_it(site, mirror):
+    site.routes["/"] = page("App", "<script>document.write('green' + 'gage')</script>")
+    assert mirror.wait(mirror.start(site.url, localize={"scripts": "frozen"})).status == 0
+    assert found(mirror, "greengage") == ["/"]
 
 
 def test_the_config_can_ask_for_an_index_after_each_run(large, mirror, visit):

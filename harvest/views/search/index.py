@@ -10,13 +10,15 @@ import msgspec
 
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry
+from harvest.errors import DamagedBodyError
 from harvest.parse.document import MAX_PARSED_SIZE
-from harvest.parse.media import is_text
+from harvest.parse.media import HTML, is_text
 from harvest.views.markup import address, readable
 from harvest.views.search.extractors import Extractors
 from harvest.views.search.pieces import DamagedIndexError, Document, Manifest, Pieces, Segment
 from harvest.views.search.segment import FULL, SegmentWriter
 from harvest.views.search.words import tidy
+from harvest.wording import size
 
 _MOST_SMALL_SEGMENTS = 6
 _SMALL = 10  # pieces of words
@@ -26,17 +28,13 @@ _LONGEST_TITLE = 300
 Pending = list[tuple[int, Entry]]
 
 
-def _unheard(*_: object) -> None:
-    pass
-
-
 class Index:
     def __init__(
         self,
         data: DataManager,
         extractors: Extractors,
-        warn: Callable[[str], object] = _unheard,
-        progress: Callable[[int, int], object] = _unheard,
+        warn: Callable[[str], object],
+        progress: Callable[[int, int], object],
     ) -> None:
         """`progress` hears how many files are done, and how many there are to do."""
         self._data, self._extractors, self._warn, self._progress = data, extractors, warn, progress
@@ -55,9 +53,10 @@ class Index:
             if (manifest.segments or self._is_light(self._entries(), most)) and most:
                 kept, pending = self._compare(manifest)
                 if self._is_light((entry for _, entry in pending), most):
-                    return self._write(kept, pending)
+                    self._write(kept, pending)
+                    return
             manifest.behind = True
-            return self._write(manifest, [])
+            self._write(manifest, [])
 
     def discard(self) -> None:
         with self._lock():
@@ -99,7 +98,8 @@ class Index:
 
     def _key(self, entry: Entry) -> int:
         extractor = type(self._extractors[entry.media_type]).__qualname__
-        inputs = f"{entry.id} {entry.changed} {entry.size} {entry.written and entry.name} {extractor}"
+        file = entry.name if entry.written else ""
+        inputs = f"{entry.id} {entry.changed} {entry.size} {entry.rendered} {file} {extractor}"
         return int.from_bytes(hashlib.sha256(inputs.encode()).digest()[:6])
 
     def _write(self, manifest: Manifest, pending: Pending) -> None:
@@ -113,31 +113,33 @@ class Index:
     def _segments(self, pending: Pending) -> Iterator[Segment]:
         writer = SegmentWriter(self._pieces)
         for done, (key, entry) in enumerate(pending, 1):
-            writer.add(key, self._document(entry))
+            try:
+                text = self._text(entry)
+            except Exception as error:  # a file from the web, in the hands of a library or a plugin
+                self._warn(f"cannot read the text of {entry.url}: {error}")
+                # A damaged body may be fetched again, so it gets a key that will not be wanted.
+                text, key = "", 0 if isinstance(error, DamagedBodyError) else key
+            writer.add(key, self._document(entry, text))
             self._progress(done, len(pending))
             if writer.size > FULL or done == len(pending):
                 yield writer.finish()
                 writer = SegmentWriter(self._pieces)
 
-    def _document(self, entry: Entry) -> Document:
-        version, text = self._data.copy(entry), ""
-        if entry.size > _LARGEST:
-            self._warn(f"{entry.url} is too large to search")
-        elif version and version.body:
-            try:
-                content = self._data.bodies.read(version.body)
-                text = self._extractors[entry.media_type].extract(content, entry.media_type, version.charset)
-            except Exception as error:  # a file from the web, in the hands of a library or a plugin
-                self._warn(f"cannot read the text of {entry.url}: {error}")
-        title = (version and version.title[:_LONGEST_TITLE]) or readable(entry.url).rstrip("/").rpartition(
-            "/"
-        )[2]
+    def _document(self, entry: Entry, text: str) -> Document:
+        version = self._data.copy(entry)
+        title = (version and version.title) or readable(entry.url).rstrip("/").rpartition("/")[2]
         text = tidy(text).encode(errors="replace").decode()  # a PDF can give half a surrogate pair
-        return Document(
-            entry.url,
-            entry.name if entry.written else "",
-            address(entry),
-            tidy(title),
-            entry.media_type,
-            text,
-        )
+        file = entry.name if entry.written else ""
+        return Document(entry.url, file, address(entry), tidy(title[:_LONGEST_TITLE]), entry.media_type, text)
+
+    def _text(self, entry: Entry) -> str:
+        version = self._data.copy(entry)
+        if not version or not version.body:
+            return ""
+        if entry.size > _LARGEST:
+            raise ValueError(f"it is larger than {size(_LARGEST)}")
+        links = self._data.links(version) if entry.rendered else None
+        if links and links.rendering and links.rendering.frozen:
+            return self._extractors[HTML].extract(links.rendering.frozen.content, HTML, "utf-8")
+        content = self._data.bodies.read(version.body)
+        return self._extractors[entry.media_type].extract(content, entry.media_type, version.charset)
