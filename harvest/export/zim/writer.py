@@ -36,6 +36,8 @@ _LONGEST_TITLE, _LONGEST_DESCRIPTION, _LONGEST_PAGE_TITLE = 30, 80, 200
 def write(source: Source, path: Path) -> None:
     folder = source.browsable()
     language = _language(folder)
+    # Else the index is held in memory, 10,000 pages at a time.
+    os.environ.setdefault("XAPIAN_FLUSH_THRESHOLD", "300")
     # Each further worker costs about 90 MB, for its compressor.
     creator = Creator(path).config_indexing(True, language).config_nbworkers(1)
     try:
