@@ -5,7 +5,7 @@ import os
 import socket
 import sys
 
-from benchmarks import peers, politeness, scale
+from benchmarks import cluster, peers, politeness, scale
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
@@ -16,6 +16,7 @@ BENCHMARKS = {
         peers.older,
         politeness.small_server,
         politeness.jitter,
+        cluster.cluster,
         scale.felt,
         scale.big_file,
         scale.hundred_thousand,
