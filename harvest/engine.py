@@ -33,6 +33,7 @@ from harvest.crawl.scan import CheckBeyondScope, Scan
 from harvest.crawl.session import Session
 from harvest.crawl.sieve import Sieve
 from harvest.crawl.sitemaps import Sitemaps
+from harvest.crawl.standins import hold_stand_ins
 from harvest.crawl.supervisor import Supervisor
 from harvest.crawl.walk import Walk
 from harvest.crawl.worker import Worker
@@ -92,15 +93,20 @@ def run(
         events.emit(Working(False))
 
 
-def relink(plan: Plan, events: Events | None = None) -> None:
-    """Make site/ again from the store, offline."""
+def relink(plan: Plan, events: Events | None = None, stop: threading.Event | None = None) -> None:
+    """Make site/ again from the store, offline. Raises KeyboardInterrupt if `stop` cut that short."""
+    stop = stop or threading.Event()
     with Project(plan.folder).locked(), registry.fresh() as parts:
         data = _add_storage(parts, plan, events or Events())
-        publisher = Publisher(threading.Event())
+        if (last := data.last_run()) and last.state == "running":
+            hold_stand_ins(data, last.number)  # it died before it could look
+        publisher = Publisher(stop)
         damaged = publisher.publish()
         publisher.write_index([entry for url in plan.config.url if (entry := data.catalog.find(url))])
         data.commit()
-        Views(parts, threading.Event()).conclude()
+        Views(parts, stop).conclude()
+    if publisher.unwritten:
+        raise KeyboardInterrupt
     if damaged:
         raise ProjectError(
             f"{len(damaged)} stored files are damaged, such as {damaged[0].url}; refresh to mend"

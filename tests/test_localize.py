@@ -1,14 +1,23 @@
 """Site in, site/ out."""
 
 import os
+import shutil
+import threading
 
+import pytest
+
+from harvest import engine
 from harvest.config.schema import Localize
+from harvest.data import files
 from harvest.data.files import DRAFT_PREFIX
+from harvest.data.plan import plan_for_project
+from harvest.data.project import Project
 from harvest.data.records import Verdict
 from harvest.data.snapshot import Snapshot
 from harvest.localize.localizer import Localizer
 from tests.support.documents import parsed
 from tests.support.server import Reply, html, image, linking, moved
+from tests.support.sites import contents
 
 
 def host(site):
@@ -181,20 +190,29 @@ def test_a_damaged_body_is_reported_and_the_rest_is_written(mirror, site, tmp_pa
     assert {path.name for path in stamps(tmp_path / "out")} == {"index.html", "b.html"}
 
 
-def test_writing_against_the_clock_leaves_no_dead_link(mirror, site, monkeypatch):
+@pytest.mark.parametrize("stop_after", [0, 5, 30])
+def test_writing_against_the_clock_leaves_no_dead_link(mirror, site, monkeypatch, stop_after):
     paths = [f"p{number}" for number in range(20)]
-    site.routes = {"/": linking(*paths)} | {f"/{path}": linking("/", *paths, text=path) for path in paths}
+    site.routes = {"/": linking(*paths, text="<link rel=stylesheet href=s.css>")}
+    site.routes |= {f"/{path}": linking("/", *paths, text=f"<img src={path}.png>") for path in paths}
+    site.routes |= {f"/{path}.png": image() for path in paths}
+    site.routes["/s.css"] = Reply("a { background: url(p19.png) }", "text/css")
     result = mirror(site.url)
-    for path in stamps(result.site):
-        path.unlink()
-    ticks = iter(range(1000))
-    with result.data() as data, monkeypatch.context() as patch:
-        for entry in data.catalog:
-            entry.written = 0
-        patch.setattr("harvest.localize.localizer.monotonic", lambda: next(ticks))
-        left = Localizer(Snapshot(data), Localize(), result.site).write_within(12)
-    assert 0 < left == 21 - len(result.files) < 20
-    local = [
-        path.parent / link for path in stamps(result.site) for link in references(path) if "://" not in link
-    ]
-    assert set(local) == set(stamps(result.site))
+    whole = contents(result)
+    shutil.rmtree(result.site)
+    stop, written, write = threading.Event(), [], files.write
+
+    def write_slowly(path, *rest):
+        written.append(path)
+        write(path, *rest)
+        if len(written) > stop_after:
+            stop.set()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "write", write_slowly)
+        patch.setattr("harvest.localize.hurry.monotonic", lambda: len(written) / 8)
+        with pytest.raises(KeyboardInterrupt):
+            engine.relink(plan_for_project(Project(result.folder)), stop=stop)
+    assert "p19" in result.text(site.url) and "Not written yet" in result.text(site.url + "p19")
+    assert "dead_link" not in mirror.command("check", "--json").output
+    assert contents(mirror.command("relink")) == whole

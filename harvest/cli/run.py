@@ -111,5 +111,6 @@ def refresh_command(project: Project, settings: tuple[str, ...], reporter: Repor
 @settings_option
 def relink_command(project: Project, settings: tuple[str, ...], reporter: Reporter) -> None:
     """Make site/ again from the store, offline: after changing `localize`, or deleting files."""
-    engine.relink(plan_for_project(project, settings), reporter.events_for(project.name))
+    with stop_on_signals() as stop:
+        engine.relink(plan_for_project(project, settings), reporter.events_for(project.name), stop)
     reporter.relinked(project)

@@ -101,7 +101,9 @@ class Conductor:
         elif run.state == "stopped":
             run.status = self._halt.status.value
         if unwritten := self._publisher.unwritten:
-            run.messages.append(f"{unwritten:,} files are stored but not yet in site/; `relink` writes them.")
+            run.messages.append(
+                f"No time to bring {unwritten:,} files of site/ up to date; `relink` does that."
+            )
         assess(run, registry.get(Walk).number)
         run.messages += [line for phase in registry.extensions(Phase) for line in phase.remarks()]
         run.ended, run.statistics = time.time(), progress.statistics()

@@ -8,9 +8,8 @@ from harvest.config.schema import Config
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry
 from harvest.events import Events, FileSaved
+from harvest.localize.hurry import Hurry
 from harvest.localize.localizer import Localizer, write_index
-
-_SECONDS_AFTER_AN_INTERRUPT = 0.8
 
 
 class Publisher:
@@ -20,9 +19,8 @@ class Publisher:
         self._localizer = registry.get(Localizer)
         config = registry.get(Config)
         self._on_arrival = config.localize.when == "arrival" and not config.scan
-        self._stop = stop
+        self._hurry = Hurry(stop)
         self._one_at_a_time = threading.Lock()
-        self.unwritten = 0
 
     def __enter__(self) -> Self:
         if self._on_arrival:
@@ -35,10 +33,12 @@ class Publisher:
     def publish(self) -> list[Entry]:
         """Return the entries whose stored bodies proved damaged."""
         with self._one_at_a_time:
-            damaged = [] if self._stop.is_set() else self._localizer.write_all(self._stop)
-            if self._stop.is_set():
-                self.unwritten = self._localizer.write_within(_SECONDS_AFTER_AN_INTERRUPT)
-        return damaged
+            return self._localizer.write_all(self._hurry)
+
+    @property
+    def unwritten(self) -> int:
+        """How many files an interrupt left no time for. After a refresh, most may be current anyway."""
+        return self._hurry.passed_over
 
     def write_index(self, starts: list[Entry]) -> str:
         """Return the start page's file."""

@@ -3,14 +3,12 @@
 import hashlib
 import html
 import os
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from functools import lru_cache, partial
 from pathlib import Path
-from time import monotonic
 from typing import NamedTuple
 
 import msgspec
@@ -21,6 +19,7 @@ from harvest.data.records import Body, Entry, Links, Version
 from harvest.data.snapshot import Snapshot
 from harvest.errors import DamagedBodyError
 from harvest.localize.addresses import Address, Addresses, quoted
+from harvest.localize.hurry import MOST_NAMED, SECONDS, Hurry, placeholder
 from harvest.localize.rewrite import Rewriter, inlined_links
 from harvest.localize.roster import Roster
 from harvest.localize.scripts.support import ScriptSupport
@@ -29,8 +28,6 @@ from harvest.parse import layout, media
 # Raise it when the same inputs give other output, and every file is made again.
 VERSION = 1
 MAX_INLINED_SIZE = 4_000_000
-
-_FILES_PER_SECOND = 4000  # about the most that a fast disk takes
 
 
 class _Recipe(NamedTuple):
@@ -52,33 +49,30 @@ class Localizer:
         self._scripts = self._script_support()
         self._swept = False
 
-    def write_all(self, stop: threading.Event | None = None) -> list[Entry]:
+    def write_all(self, hurry: Hurry | None = None) -> list[Entry]:
         """Returns the entries whose bodies proved damaged."""
-        self._roster.settle(self._data.catalog)
-        addresses = self._addresses(self._roster.name)
-        stopped = (stop or threading.Event()).is_set
-        damaged = self._write_each(self._data.catalog, addresses, stopped)
-        return damaged if stopped() else damaged + self._scripts.write_shared(self._roster.name, self._folder)
-
-    def write_within(self, seconds: float) -> int:
-        """Write what the time allows, with no link to a missing file. Returns how many files are left."""
-        began = monotonic()
-        catalog = self._data.catalog
-        self._roster.settle(catalog, most=int(seconds * _FILES_PER_SECOND))
-        # The first pass cannot know which files will follow, and links online. The second mends that.
-        missing = (entry for entry in catalog if entry.name and not entry.written)
-        halfway = (monotonic() + began + seconds) / 2
-        self._write_each(missing, self._addresses(self._name_if_there), lambda: monotonic() > halfway)
-        present = (entry for entry in catalog if entry.written)
-        self._write_each(present, self._addresses(self._name_if_there), lambda: monotonic() > began + seconds)
+        hurry, catalog = hurry or Hurry(), self._data.catalog
+        self._roster.settle(catalog, MOST_NAMED if hurry.has_begun else None)
+        others, sheets, pages = self._in_order()
+        addresses = self._addresses(partial(self._name_to_link, hurry))
+        damaged = self._write_each(hurry.in_time(others, spare=SECONDS / 2), addresses)
+        damaged += self._write_each(sheets, addresses)
+        damaged += self._write_each(hurry.in_time(pages), addresses)
+        if not hurry.has_begun:
+            return damaged + self._scripts.write_shared(self._roster.name, self._folder)
+        hurry.passed_over += sum(1 for entry in catalog if entry.media_type and not entry.name)
+        for page in hurry.owed.values():
+            if not self._name_if_there(page):
+                self._record(page, 0)
+                files.write(self._path(page.name), placeholder(page.url))
         if self._scripts.used:
             self._scripts.write_shared(lambda entry: entry.name if entry.written else "", self._folder)
-        return sum(1 for entry in catalog if entry.media_type and not entry.written)
+        return damaged
 
     def write(self, entry: Entry) -> None:
         """Write one file now. Its links to files that are not there yet stay online until `write_all`."""
         self._roster.settle([entry])
-        self._write_each([entry], self._addresses(self._name_if_there), lambda: False)
+        self._write_each([entry], self._addresses(self._name_if_there))
 
     def altered(self) -> Iterator[Entry]:
         """Those whose files are on record as current, but do not hold what was written."""
@@ -108,6 +102,27 @@ class Localizer:
         mode = "untouched" if self._options.links == "none" else self._options.scripts
         return ScriptSupport(self._snapshot, mode, self._ad_hosts)
 
+    def _in_order(self) -> tuple[list[Entry], list[Entry], list[Entry]]:
+        """Other files, style sheets and pages. In each, the missing come first, then the last changed."""
+        named = sorted(
+            filter(self._roster.name, self._data.catalog), key=lambda e: (bool(e.written), -e.changed)
+        )
+        return (
+            [
+                entry
+                for entry in named
+                if entry.media_type != media.CSS and not media.is_page(entry.media_type)
+            ],
+            [entry for entry in named if entry.media_type == media.CSS],
+            [entry for entry in named if media.is_page(entry.media_type)],
+        )
+
+    def _name_to_link(self, hurry: Hurry, entry: Entry) -> str:
+        name = self._roster.name(entry)
+        if name and media.is_page(entry.media_type):
+            return name if hurry.promise(entry) else self._name_if_there(entry)
+        return self._name_if_there(entry) if hurry.has_begun and entry.media_type != media.CSS else name
+
     def _name_if_there(self, entry: Entry) -> str:
         name = self._roster.name(entry)
         return name if name and os.path.exists(self._path(name)) else ""
@@ -115,18 +130,13 @@ class Localizer:
     def _path(self, name: str) -> str:
         return f"{self._folder}/{name}"
 
-    def _write_each(
-        self, entries: Iterable[Entry], addresses: Addresses, stopped: Callable[[], bool]
-    ) -> list[Entry]:
+    def _write_each(self, entries: Iterable[Entry], addresses: Addresses) -> list[Entry]:
         damaged = []
         for entry in entries:
-            if self._roster.name(entry):
-                if stopped():
-                    break
-                try:
-                    self._write(entry, addresses)
-                except DamagedBodyError:
-                    damaged.append(entry)
+            try:
+                self._write(entry, addresses)
+            except DamagedBodyError:
+                damaged.append(entry)
         return damaged
 
     def _write(self, entry: Entry, addresses: Addresses) -> None:
@@ -139,9 +149,12 @@ class Localizer:
             content = recipe.content()
             if not (there and _holds(path, recipe.body, content)):
                 self._save(path, recipe.version, recipe.body, content)
-        if self._roster.recorded and entry.written != recipe.signature:
+        self._record(entry, recipe.signature)
+
+    def _record(self, entry: Entry, signature: int) -> None:
+        if self._roster.recorded and entry.written != signature:
             with self._data.lock:
-                entry.written = recipe.signature
+                entry.written = signature
                 self._data.catalog.touch(entry)
 
     def _recipe(self, entry: Entry, addresses: Addresses) -> _Recipe | None:

@@ -1,0 +1,67 @@
+"""Writing against the clock after Ctrl-C, so that no link is left leading to a missing file.
+
+Pages are written after all that they need, so only a link from page to page can be ahead of its file.
+Each such link is a promise, and one that there is no time to keep gets a placeholder.
+"""
+
+import html
+import math
+import threading
+from collections.abc import Iterator
+from time import monotonic
+
+from harvest.data.records import Entry
+
+SECONDS = 1.0
+MOST_NAMED = 8000  # more files than a fast disk takes in that time
+
+_MOST_PROMISED = 3000
+_SECONDS_PER_PLACEHOLDER = 0.0001
+
+
+class Hurry:
+    """There is no hurry until `stop` is set."""
+
+    def __init__(self, stop: threading.Event | None = None) -> None:
+        self._stop = stop
+        self._end = math.inf
+        self._done: set[int] = set()
+        self.owed: dict[int, Entry] = {}  # promised, and not yet written
+        self.passed_over = 0
+
+    @property
+    def has_begun(self) -> bool:
+        if self._end == math.inf and self._stop and self._stop.is_set():
+            self._end = monotonic() + SECONDS
+        return self._end != math.inf
+
+    def in_time(self, entries: list[Entry], spare: float = 0) -> Iterator[Entry]:
+        """As many as leave `spare` seconds, and time for the placeholders. The first is never left."""
+        for done, entry in enumerate(entries):
+            kept_back = spare + len(self.owed) * _SECONDS_PER_PLACEHOLDER
+            if done and self.has_begun and monotonic() + kept_back > self._end:
+                self.passed_over += len(entries) - done
+                return
+            yield entry
+            self._done.add(entry.id)
+            self.owed.pop(entry.id, None)
+
+    def promise(self, page: Entry) -> bool:
+        """Return whether this page will have a file."""
+        if page.id in self._done:
+            return True
+        if len(self.owed) < _MOST_PROMISED or not self.has_begun:
+            self.owed[page.id] = page
+        return page.id in self.owed
+
+
+def placeholder(url: str) -> bytes:
+    """It is HTML and XHTML at once."""
+    address = html.escape(url)
+    return (
+        '<!DOCTYPE html>\n<html xmlns="http://www.w3.org/1999/xhtml"><head><meta charset="utf-8"/>\n'
+        "<title>Not written yet</title></head><body>\n"
+        "<p>This page is stored, but harvest was stopped before it wrote this file. "
+        "<code>harvest relink</code> writes it, offline.</p>\n"
+        f'<p>Online, it is at <a href="{address}">{address}</a>.</p></body></html>\n'
+    ).encode()
