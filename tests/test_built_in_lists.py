@@ -129,7 +129,7 @@ def test_neither_the_crawl_nor_a_saved_page_calls_an_ad_host(site, other_site, w
         f'<iframe src="{ads}f"></iframe><p style="background: url({ads}b.gif)"><a href="{ads}offer">x</a>',
         f'<link rel="preconnect" href="{ads}"><link rel="stylesheet" href="{ads}a.css">',
     )
-    result = with_ads(external_images=False)
+    result = with_ads(external_images=False, render="never")
     assert not other_site.seen and result.entry(ads + "a.js").verdict.rule == "ads"
     called = []
     tab.on("request", lambda request: called.append(request.url))
@@ -138,7 +138,33 @@ def test_neither_the_crawl_nor_a_saved_page_calls_an_ad_host(site, other_site, w
     assert result.text(site.url + "docs/").count(ads) == 1  # the link, which waits for a click
 
 
+LOADERS = [
+    "var s = document.createElement('script'); s.src = 'ADS/gtm.js?id=' + 1; document.head.append(s)",
+    "document.head.appendChild(document.createElement('script')).setAttribute('src', '//HOST/a.js')",
+    "document.write('<scr' + 'ipt src=\"ADS/ga.js\"></scr' + 'ipt>')",
+    "new Image().src = 'ADS/hit?' + Math.random()",
+    "navigator.sendBeacon('ADS/collect', 'x')",
+    "fetch('ADS/collect', {method: 'POST'})",
+    "var x = new XMLHttpRequest(); x.open('GET', 'ADS/collect'); x.send()",
+]
+
+
+def test_no_inline_loader_calls_an_ad_host(site, other_site, with_ads, tab):
+    site.routes["/docs/"] = linking(*range(len(LOADERS)))
+    for number, loader in enumerate(LOADERS):
+        code = loader.replace("ADS/", other_site.url).replace("HOST", other_site.authority)
+        site.routes[f"/docs/{number}"] = html(f"<script>{code}; window.ran = true</script>")
+    result = with_ads(render="never")
+    called = []
+    tab.on("request", lambda request: called.append(request.url))
+    for number in range(len(LOADERS)):
+        tab.goto(result.file(f"{site.url}docs/{number}").as_uri())
+        tab.wait_for_timeout(50)
+        assert tab.evaluate("window.ran")
+    assert not other_site.seen and not [url for url in called if f"//{other_site.authority}" in url]
+
+
 @pytest.mark.parametrize("settings", [{"skip_ads": False}, {"filters": [{"include": "*/a.js"}]}])
 def test_the_ad_list_can_be_overridden(site, other_site, with_ads, settings):
     site.routes["/docs/"] = html(f'<script src="{other_site.url}a.js"></script>')
-    assert other_site.url + "a.js" in with_ads(**settings).urls
+    assert other_site.url + "a.js" in with_ads(render="never", **settings).urls
