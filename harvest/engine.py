@@ -23,6 +23,7 @@ from harvest.crawl.options import RunOptions
 from harvest.crawl.order import Order
 from harvest.crawl.parsers import Parsers
 from harvest.crawl.pool import ThreadPool
+from harvest.crawl.posts import Posts
 from harvest.crawl.progress import Progress
 from harvest.crawl.publisher import Publisher
 from harvest.crawl.reader import Reader
@@ -154,7 +155,7 @@ def _add_crawl(parts: Registry, plan: Plan, stop: threading.Event) -> None:
         parts.extend(Rule, CheckBeyondScope())
     for part in (Connector, Spelling, Scope, Rules, SkipLists, Sieve, Robots, Traps):
         parts.add(part())
-    for control in (Parsers, Order, Progress, Frontier, Halt):
+    for control in (Parsers, Order, Posts, Progress, Frontier, Halt):
         parts.add(control())
     parts.add(Supervisor(stop))
     parts.add(Publisher(stop))

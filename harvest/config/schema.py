@@ -222,6 +222,10 @@ class Config(Section):
         Literal["auto", "always", "never"],
         about("Load pages in a browser, to find what scripts ask for. `auto` samples each kind of page."),
     ] = "auto"
+    allow_post: Annotated[
+        tuple[Pattern, ...],
+        about("URLs to which scripts may POST while a page is rendered, such as an API that only reads."),
+    ] = ()
     localize: Localize = Localize()
     history: History = History()
     scan: Annotated[

@@ -14,6 +14,7 @@ from harvest.crawl.frontier import Frontier, Lease
 from harvest.crawl.halt import Halt
 from harvest.crawl.host import backoff
 from harvest.crawl.options import RunOptions
+from harvest.crawl.posts import Posts
 from harvest.crawl.progress import Progress
 from harvest.crawl.reader import Reader
 from harvest.crawl.recorder import Recorder
@@ -48,6 +49,7 @@ class Worker:
         self._events = registry.get(Events)
         self._frontier = registry.get(Frontier)
         self._halt = registry.get(Halt)
+        self._posts = registry.get(Posts)
         self._progress = registry.get(Progress)
         self._reader = registry.get(Reader)
         self._recorder = registry.get(Recorder)
@@ -121,7 +123,8 @@ class Worker:
         versions = self._data.versions(entry)
         current = versions[-1] if versions and versions[-1].body and not versions[-1].held else None
         conditions = validators(current.headers) if current and self._is_trusted(entry, current) else {}
-        download = self._session.fetch(entry, Request(entry.url, self._referer(entry), conditions))
+        request = self._posts.as_sent(Request(entry.url, self._referer(entry), conditions))
+        download = self._session.fetch(entry, request)
         self._frontier.vacate(lease, download.response)
         status = download.response.status
         if (conditions and status == 304) or (current and _is_same(current, download)):

@@ -22,6 +22,11 @@ _WINDOWS = ("Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings"]
 # No name or address resolves, so whatever is not answered by harvest goes nowhere.
 _CUT_OFF = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-quic"]
+# This replaces playwright's own list. The address bar's popups take more time than most pages.
+_LEAN = [
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,"
+    "AimEnabled,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,Translate"
+]
 
 
 def program() -> str:
@@ -54,7 +59,7 @@ async def launched(for_a_person: bool = False) -> AsyncIterator["Browser"]:
             browser = await playwright.chromium.launch(
                 executable_path=executable,
                 headless=not for_a_person,
-                args=_QUIET if for_a_person else _QUIET + _CUT_OFF,
+                args=_QUIET if for_a_person else _QUIET + _CUT_OFF + _LEAN,
                 # Chromium refuses to sandbox itself as root.
                 chromium_sandbox=sys.platform == "win32" or os.geteuid() != 0,
                 handle_sigint=False,

@@ -6,19 +6,21 @@ import threading
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from playwright.async_api import Browser, Error
 
-from harvest.render import browser, tab
+from harvest.render import browser
 from harvest.render.sight import Answer, Sight, Want
+from harvest.render.tab import Tab
 
-TABS = min(8, (os.cpu_count() or 1) + 1)
+TABS = min(8, max(2, os.cpu_count() or 1))
 _REQUESTS_AT_ONCE = 32
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
-Visit = tuple[Key, str, Callable[[Want], Answer | None] | None]
+Errand = tuple[Key, str, Callable[[Want], Answer | None] | None]
 
 
 class Driver:
@@ -31,6 +33,7 @@ class Driver:
         self._waiters = ThreadPoolExecutor(_REQUESTS_AT_ONCE, "browser-request")
         self._stack = AsyncExitStack()
         self._browser: Browser | None = None
+        self._idle: list[Tab] = []
         self._starting = asyncio.Lock()
 
     def close(self) -> None:
@@ -40,7 +43,7 @@ class Driver:
         self._thread.join()
         self._loop.close()
 
-    def visit_each(self, choose: Callable[[], Visit[Key] | None]) -> Iterator[tuple[Key, Sight]]:
+    def visit_each(self, choose: Callable[[], Errand[Key] | None]) -> Iterator[tuple[Key, Sight]]:
         """`choose` is asked again after each sight, until it has nothing and no tab is open."""
         running: dict[Future[Sight], Key] = {}
         while True:
@@ -60,14 +63,23 @@ class Driver:
         async with self._starting:
             if self._browser is None or not self._browser.is_connected():
                 self._browser = await self._stack.enter_async_context(browser.launched())
+                self._idle.clear()
+        tab, sight = None, None
         try:
-            return await tab.visit(
-                self._browser,
-                url,
-                serve and (lambda want: self._loop.run_in_executor(self._waiters, serve, want)),
-            )
-        except Error as error:
-            return Sight(fault=error.message.partition("\n")[0])
+            tab = self._idle.pop() if self._idle else await Tab.open(self._browser)
+            sight = await tab.visit(url, partial(self._wait_for, serve) if serve else None)
+            if not sight.fault:
+                await tab.clear()
+                self._idle.append(tab)
+                return sight
+        except (Error, TimeoutError) as error:
+            sight = sight or Sight(fault=str(error).partition("\n")[0])
+        if tab:
+            await tab.close()
+        return sight
+
+    async def _wait_for(self, serve: Callable[[Want], Answer | None], want: Want) -> Answer | None:
+        return await self._loop.run_in_executor(self._waiters, serve, want)
 
     async def _close(self) -> None:
         async with self._starting:

@@ -119,5 +119,13 @@
   const rulesOf = (sheet) =>
     [...(sheet?.cssRules ?? [])].map((rule) => rule.cssText.replaceAll("</", "<\\/")).join("\n");
 
-  Object.defineProperty(window, "__harvestProbe", { value: { scroll, state, findings, frozen } });
+  async function forget() {
+    localStorage.clear();
+    sessionStorage.clear();
+    window.name = "";
+    for (const { name } of await indexedDB.databases()) indexedDB.deleteDatabase(name ?? "");
+    for (const name of (await window.caches?.keys()) ?? []) await caches.delete(name);
+  }
+
+  Object.defineProperty(window, "__harvestProbe", { value: { scroll, state, findings, frozen, forget } });
 })();

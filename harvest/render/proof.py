@@ -18,7 +18,7 @@ from harvest.render.supplier import Supplier
 from harvest.rules.scope import Scope
 
 if TYPE_CHECKING:
-    from harvest.render.driver import Visit
+    from harvest.render.driver import Errand
 
 MOST_REPAIRS = 2
 # A copy is wrong if it lacks this much of the page's words, or of those that scripts wrote.
@@ -57,7 +57,7 @@ class Proof(Phase):
             return False
         due, doubtful, changed = self._due(), [], False
 
-        def from_disk() -> "Visit[_Case] | None":
+        def from_disk() -> "Errand[_Case] | None":
             case = next(due, None)
             return (case, (self._data.project.site / case.page.name).as_uri(), None) if case else None
 
@@ -104,7 +104,7 @@ class Proof(Phase):
     def _look_again(self, doubtful: list[_Case]) -> bool:
         """Words that differ between two live visits, as a quote of the day does, prove nothing."""
 
-        def live() -> "Visit[_Case] | None":
+        def live() -> "Errand[_Case] | None":
             case = doubtful.pop() if doubtful else None
             return (case, case.page.url, Supplier(case.page).answer) if case else None
 

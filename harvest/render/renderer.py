@@ -26,7 +26,7 @@ from harvest.render.supplier import Supplier
 from harvest.rules.scope import Scope
 
 if TYPE_CHECKING:
-    from harvest.render.driver import Visit
+    from harvest.render.driver import Errand
 
 _SHOWN = Kind.START | Kind.LINK | Kind.REFRESH
 _INPUTS = READ_BY_SCRIPTS | Kind.SCRIPT
@@ -60,7 +60,7 @@ class Renderer(Phase):
         self._checked.update(page.id for page in pages)
         sampler = Sampler(pages, self._every, self._is_worthwhile)
 
-        def choose() -> "Visit[Supplier] | None":
+        def choose() -> "Errand[Supplier] | None":
             if page := stale.pop() if stale else sampler.next():
                 supplier = Supplier(page)
                 return supplier, page.url, supplier.answer
@@ -113,12 +113,13 @@ class Renderer(Phase):
         if sight.fault:
             links.rendering.proof, links.rendering.remark = "unseen", sight.fault
             self._events.log("warning", f"cannot render {page.url}: {sight.fault}")
+        elif sight.shortfall:
+            links.rendering.conclude("flawed", sight.shortfall)
+            self._events.log("warning", f"{page.url}: {sight.shortfall}")
         elif not sight.leaves:
             links.rendering.proof = "due"
             links.rendering.words, links.rendering.written = sorted(seen), sorted(written)
             links.rendering.errors = sight.errors
-        for request in dict.fromkeys(sight.refused):
-            self._events.log("info", f"{page.url} tried {request}, which was not sent")
         found = supplier.found(sight, links)
         if self._freezes and not sight.fault:
             found += self._freezer.freeze(page, links.rendering, sight)

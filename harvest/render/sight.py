@@ -15,6 +15,7 @@ class Want(Struct, frozen=True):
     kind: Kind
     referer: str = ""
     origin: str = ""  # sent with every request for a module, though not only with those
+    post: tuple[str, bytes] | None = None  # the content type and body
 
 
 class Answer(Struct):
@@ -29,11 +30,11 @@ class Sight(Struct):
     wants: list[Want] = []
     links: list[str] = []
     blocking: list[str] = []  # read by synchronous requests
-    refused: list[str] = []  # requests other than GET and HEAD
     errors: list[str] = []
     text: str = ""
     frozen: str = ""
     leaves: bool = False  # it tried to go to another page by itself
+    shortfall: str = ""  # a ceiling that the visit met
     fault: str = ""  # why the visit was given up
 
 

@@ -12,7 +12,7 @@ from harvest.events import Events, Working
 from harvest.render.sight import Sight
 
 if TYPE_CHECKING:
-    from harvest.render.driver import Driver, Visit
+    from harvest.render.driver import Driver, Errand
 
 Key = TypeVar("Key")
 
@@ -39,7 +39,7 @@ class Station:
             self._driver.close()
 
     def visit_each(
-        self, choose: Callable[[], "Visit[Key] | None"], phase: str
+        self, choose: Callable[[], "Errand[Key] | None"], phase: str
     ) -> Iterator[tuple[Key, Sight]]:
         """Yields nothing where there is no browser."""
         if self.refusal or not (first := choose()):

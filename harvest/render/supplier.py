@@ -2,10 +2,12 @@
 
 from harvest import registry, urls
 from harvest.crawl.crawler import Crawler
+from harvest.crawl.posts import Posts
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Links, Outcome
 from harvest.data.snapshot import MAX_REDIRECTS, Snapshot
 from harvest.errors import DamagedBodyError, StoppedError
+from harvest.events import Events
 from harvest.net.identity import Identity
 from harvest.parse import media
 from harvest.parse.document import MAX_PARSED_SIZE
@@ -27,13 +29,18 @@ class Supplier:
         self._data = registry.get(DataManager)
         self._findings = registry.get(Findings)
         self._identity = registry.get(Identity)
+        self._events = registry.get(Events)
+        self._posts = registry.get(Posts)
         self._scope = registry.get(Scope)
         self._before: dict[Entry, int] = {}  # the roles that each URL had until the browser asked
 
     def answer(self, want: Want) -> Answer | None:
         """None refuses the request."""
+        if not (url := self._url_of(want)):
+            self._events.log("info", f"{self.page.url} tried to POST to {want.url}; see `allow_post`")
+            return None
         try:
-            entry = self.page if want.kind == Kind.LINK else self._obtain(want.url, self._role(want))
+            entry = self.page if want.kind == Kind.LINK else self._obtain(url, self._role(want))
             if self._would_leak(want, entry):
                 return None
             version = self._data.copy(entry) if self._findings.reached(entry) else None
@@ -47,8 +54,10 @@ class Supplier:
         """What the page's scripts brought in, each URL in the role that the copy needs it in."""
         workers = {want.url for want in sight.wants if want.kind == Kind.WORKER}
         found = [(url, Kind.LINK) for url in sight.links]
-        for want in sight.wants:
-            if want.referer in workers and want.kind != Kind.DATA:
+        for want in dict.fromkeys(sight.wants):
+            if want.post:
+                found += [(url, Kind.DATA)] if (url := self._url_of(want)) else []
+            elif want.referer in workers and want.kind != Kind.DATA:
                 found.append((want.url, Kind.WORKER))
             elif want.url not in workers or want.kind == Kind.WORKER:
                 referrer = self._data.catalog.find(want.referer)
@@ -69,6 +78,13 @@ class Supplier:
             and self._findings.reached(entry)
             and (entry.queued or entry.redirect or snapshot.has_copy(entry))
         ]
+
+    def _url_of(self, want: Want) -> str | None:
+        """None for a POST that is not allowed. Another site's frame may never post to the user's."""
+        if not want.post:
+            return want.url
+        foreign = self._is_users(want.url) and not self._is_users(f"{want.origin}/")
+        return None if foreign else self._posts.url_for(want.url, *want.post)
 
     def _would_leak(self, want: Want, answering: Entry) -> bool:
         """The browser lets a page read whatever harvest answers, so the line between origins is held here."""

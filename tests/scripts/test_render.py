@@ -136,7 +136,7 @@ def test_a_whole_project_can_be_frozen_and_thawed(site, mirror):
 
 
 def test_a_page_that_hangs_is_given_up(site, mirror, monkeypatch):
-    monkeypatch.setattr("harvest.render.tab.MOST_SECONDS", 1)
+    monkeypatch.setattr("harvest.render.visit.MOST_SECONDS", 1)
     site.routes = {"/": html("<script>for (;;) location</script>")}
     result = mirror(site.url)
     assert result.status == 0 and "kept the browser busy" in result.run.messages[0]
@@ -164,3 +164,33 @@ def test_another_sites_frame_cannot_read_this_one(site, other_site, mirror):
     }
     mirror(site.url)
     assert other_site.asked("/report") == ["/report?nothing"]
+
+
+def test_routes_after_the_hash_are_visited(site, mirror, tab):
+    site.routes["/"] = html("""<p id=out></p><script>(onhashchange = async () =>
+        out.innerHTML = await (await fetch(`/text${location.hash.slice(1) || '/a'}`)).text())()</script>""")
+    for name, text in (("a", "<a href=#/b>b</a>"), ("b", "<a href=#/c>c</a>"), ("c", "the end")):
+        site.routes[f"/text/{name}"] = Reply(text, "text/plain")
+    tab.goto(mirror(site.url).file(site.url).as_uri())
+    tab.click("text=b")
+    tab.click("text=c")
+    shows(tab, "the end")
+
+
+def test_an_allowed_post_is_sent_kept_and_answered_from_disk(site, mirror, tab):
+    site.routes["/"] = html("""<p id=out></p><script>
+        fetch('/other', {method: 'POST'}).catch(() => fetch('/query', {method: 'POST', body: 'é'}))
+          .then(reply => reply.text()).then(first => {
+            const x = new XMLHttpRequest; x.open('POST', '/query'); x.send('b')
+            x.onload = () => out.textContent = first + x.response })</script>""")
+    site.routes["/query"] = lambda seen: Reply(seen.body.decode().upper(), "text/plain; charset=utf-8")
+    result = mirror(site.url, allow_post=["/query"])
+    assert [(seen.target, seen.body) for seen in site.seen if seen.method == "POST"] == [
+        ("/query", "é".encode()),
+        ("/query", b"b"),
+    ]
+    site.seen.clear()
+    mirror(site.url, allow_post=[], render="never")
+    assert site.asked() == ["/"]
+    tab.goto(result.file(site.url).as_uri())
+    shows(tab, "ÉB")

@@ -146,6 +146,7 @@ LEAVING = {
     "assign": script("location = '/other'"),
     "href": script("window.location.href = '../other'"),
     "replace": script("document.location.replace(location.origin + '/other')"),
+    "unparsed": script("location.hash; eval('loca' + 'tion').href = '../other'"),
     "handler": "<button id=b onclick=\"location = '/other'\"></button>"
     + script("location.hash; onload = () => b.click()"),
 }

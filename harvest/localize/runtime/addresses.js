@@ -1,7 +1,7 @@
 // Turns the value that a script gives an element into one that works from disk.
 
 import { isAd, NOTHING } from "./ads.js";
-import { toBlob } from "./content.js";
+import { toBlob, warnMissing } from "./content.js";
 import { moduleAddress } from "./modules.js";
 import { destination, reportMissing } from "./navigation.js";
 import { fileAddress, isInCopy, isRelinked, original } from "./place.js";
@@ -10,7 +10,7 @@ import { find, lackingPieces, lookUp } from "./table.js";
 import { fragment, withoutFragment } from "./urls.js";
 
 const { createObjectURL } = URL;
-const CSS_URL = /(url\(\s*["']?)([^"')\s]+)/gi;
+const CSS_URL = /(url\(\s*["']?)([^"'()\s\\]+)(?=["']?\s*\))/gi;
 const SRCSET_URL = /(^\s*|,\s*)([^\s,](?:\S*[^\s,])?)(?=[\s,]|$)/g;
 const HINT = /\b(prefetch|preload|modulepreload)\b/i;
 
@@ -26,10 +26,10 @@ export function unplaced(reference) {
 /** @param {string} url @param {(saved?: Saved) => Soon} choose @returns {Soon} */
 const once = (url, choose) => (lackingPieces(url).length ? find(url).then(choose) : choose(lookUp(url)));
 
-/** @param {string} url @param {Saved} [saved] */
-function assetAddress(url, saved) {
+/** @param {string} url @param {Saved} [saved] @param {boolean} [vital] a route cannot do without it */
+function assetAddress(url, saved, vital) {
   if (!saved && isAd(url)) return NOTHING;
-  if (!saved) reportMissing("asset", url);
+  if (!saved) (vital ? reportMissing : warnMissing)("asset", url);
   return saved?.file ? fileAddress(saved, url) : url;
 }
 
@@ -69,17 +69,16 @@ export function localValue(element, name, value) {
   switch (element.localName) {
     case "a":
     case "area":
-    case "form":
       return once(url, (saved) => destination(url, saved));
     case "use":
       return spriteAddress(url);
     case "script":
-      return once(url, (saved) => (saved?.module ? moduleAddress(url) : assetAddress(url, saved)));
+      return once(url, (saved) => (saved?.module ? moduleAddress(url) : assetAddress(url, saved, true)));
     case "link": {
       const { rel, as } = /** @type {HTMLLinkElement} */ (element);
       // A hint gains nothing on disk, but its load event may be awaited.
       if (HINT.test(rel) && as !== "style") return "data:text/javascript,";
-      return once(url, (saved) => (saved || /stylesheet/i.test(rel) ? assetAddress(url, saved) : url));
+      return once(url, (saved) => (saved || /stylesheet/i.test(rel) ? assetAddress(url, saved, true) : url));
     }
     default:
       return once(url, (saved) => assetAddress(url, saved));

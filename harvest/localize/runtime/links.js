@@ -1,10 +1,11 @@
 // A link that a script made is pointed at its file only when the reader is about to use it.
 
-import { localValue, unplaced } from "./addresses.js";
+import { unplaced } from "./addresses.js";
 import { getAttribute, memo, onlineUrl, place, setAttribute } from "./elements.js";
-import { go, headFor } from "./navigation.js";
+import { destination, go, headFor } from "./navigation.js";
 import { patchMethod } from "./patch.js";
-import { lackingPieces } from "./table.js";
+import { lackingPieces, lookUp } from "./table.js";
+import { withoutQuery } from "./urls.js";
 
 /** @param {Event} event */
 const anchorOf = (event) =>
@@ -45,14 +46,15 @@ function afterClick(event) {
   go(url);
 }
 
-/** Only a GET form can be answered by a saved page. @param {HTMLFormElement} form */
+/** Only a static page, such as a manual's search, can answer a form from disk. @param {HTMLFormElement} form */
 function prepareForm(form) {
-  const value = getAttribute.call(form, "action") ?? "";
-  const url = unplaced(value);
+  const url = unplaced(getAttribute.call(form, "action") ?? "");
   if (!url) return;
-  const local =
-    getAttribute.call(form, "method")?.toLowerCase() === "post" ? url : localValue(form, "action", value);
-  if (typeof local === "string") setAttribute.call(form, "action", local);
+  const answerable =
+    /\.html?$/.test(withoutQuery(url)) && !/post/i.test(getAttribute.call(form, "method") ?? "");
+  // Until the table can tell, a relative action has the better chance as it stands.
+  if (answerable && lackingPieces(url).length) return;
+  setAttribute.call(form, "action", answerable ? destination(url, lookUp(url)) : url);
 }
 
 export function installLinks() {

@@ -2,7 +2,7 @@
 
 import { localCss, localValue } from "./addresses.js";
 import { CHECKS, getAttribute, LOADING, memo, place, removeAttribute, setAttribute } from "./elements.js";
-import { patchMethod } from "./patch.js";
+import { patchConstructor, patchMethod } from "./patch.js";
 import { withoutFragment } from "./urls.js";
 
 const CANDIDATES = `${Object.keys(LOADING).join()},style,[style*="url(" i]`;
@@ -83,6 +83,12 @@ function localMarkup(html) {
   });
 }
 
+/** For calls that cannot wait for a piece of the table. @param {unknown} css */
+function cssNow(css) {
+  const local = typeof css === "string" && localCss(css);
+  return typeof local === "string" ? local : css;
+}
+
 export function installMarkup() {
   const observer = new MutationObserver(repairAll);
   const watching = { childList: true, subtree: true, attributeFilter: ["style"] };
@@ -98,9 +104,11 @@ export function installMarkup() {
     );
   }
   for (const name of ["insertRule", "replace", "replaceSync"]) {
-    patchMethod(CSSStyleSheet.prototype, name, (native, sheet, [css, ...rest]) => {
-      const local = localCss(String(css));
-      return native.call(sheet, typeof local === "string" ? local : css, ...rest);
-    });
+    patchMethod(CSSStyleSheet.prototype, name, (native, sheet, [css, ...rest]) =>
+      native.call(sheet, cssNow(css), ...rest),
+    );
   }
+  patchConstructor("FontFace", (native, [family, source, ...rest], subclass) =>
+    Reflect.construct(native, [family, cssNow(source), ...rest], subclass),
+  );
 }

@@ -19,6 +19,8 @@ import { fragment, parse, withoutFragment, withoutQuery } from "./urls.js";
 // How long after a click a missing file is taken to belong to the route that was clicked.
 const ROUTING_MS = 5000;
 
+const { pushState } = History.prototype;
+
 /** @type {{url: string, since: number} | null} */
 let heading = null;
 
@@ -60,7 +62,7 @@ export async function reportMissing(use, url) {
 function changeState(native, self, [state, title, reference]) {
   const url = reference == null ? null : parse(original(reference) ?? reference, baseUrl());
   if (url?.origin !== savedUrl.origin) return native.call(self, state, title, reference);
-  if (navigator.userActivation?.hasBeenActive) headFor(url.href);
+  if (navigator.userActivation?.isActive && native === pushState) headFor(url.href);
   return native.call(self, state, title, addressFor(url));
 }
 
@@ -76,9 +78,13 @@ function returnToRoute() {
 /** Catches what no rewriting reached, such as `onclick="location = '/a'"`. @param {any} event */
 function keepInsideCopy(event) {
   const { url, sameDocument } = event.destination;
-  if (sameDocument || !event.cancelable || !url.startsWith("file:") || isInCopy(url)) return;
+  const leaves = !sameDocument && event.cancelable && ["push", "replace"].includes(event.navigationType);
+  if (!leaves || !url.startsWith("file:")) return;
+  const online = original(url) ?? url;
+  const file = lookUp(online)?.file;
+  if (isInCopy(url) && (event.sourceElement || !file || root + file === withoutQuery(url))) return;
   event.preventDefault();
-  setTimeout(go, 0, url);
+  setTimeout(go, 0, online);
 }
 
 export function installNavigation() {
@@ -88,9 +94,10 @@ export function installNavigation() {
     const url = reference ? original(reference) : null;
     return native.call(window, url ? destination(url, lookUp(url)) : reference, ...rest);
   });
-  addEventListener("popstate", () => {
+  const forget = () => {
     heading = null;
-  });
+  };
+  for (const type of ["popstate", "pointerdown", "keydown"]) addEventListener(type, forget, true);
   /** @type {any} */ (window).navigation?.addEventListener("navigate", keepInsideCopy);
   if (isRouted()) returnToRoute();
 }

@@ -1,12 +1,28 @@
 // fetch and XMLHttpRequest, answered from the copy. Pages and workers share this.
 
 import { toBlob, warnMissing } from "./content.js";
+import { crc32 } from "./crc32.js";
 import { patchConstructor, patchMethod, patchProperty } from "./patch.js";
 import { withoutFragment } from "./urls.js";
 
 const { createObjectURL, revokeObjectURL } = URL;
-// Reading a copy must not change the site, so other methods fail as they would offline.
 const READING = /^(GET|HEAD)$/i;
+
+/**
+ * Reading a copy must not change the site. A POST gets the answer that was saved for it, if any,
+ * and otherwise fails as it would offline.
+ * @param {Source} source
+ * @param {string} method
+ * @param {string} url
+ * @param {unknown} body
+ */
+async function savedAnswer(source, method, url, body) {
+  if (!/^POST$/i.test(method)) return null;
+  const [address, text] = [withoutFragment(url), String(body ?? "")];
+  const key = `harvest-post=${crc32(`${address} ${text}`)}-${new Blob([text]).size}`;
+  const content = await source.read(`${address}${address.includes("?") ? "&" : "?"}${key}`);
+  return content?.url.endsWith(key) && !content.status ? { ...content, url: address } : null;
+}
 
 /** @param {Response} response @param {string} url @param {boolean} redirected */
 function withAddress(response, url, redirected) {
@@ -31,9 +47,11 @@ function installFetch(source) {
     const url = source.original(request?.url ?? input);
     if (!url) return native(input, options);
     const method = options?.method ?? request?.method ?? "GET";
-    if (!READING.test(method))
-      throw new TypeError(`Failed to fetch: a saved page sends no ${method} request`);
-    const content = await source.read(url);
+    const reading = READING.test(method);
+    const content = await (reading
+      ? source.read(url)
+      : savedAnswer(source, method, url, options?.body ?? (await request?.clone().text())));
+    if (!content && !reading) throw new TypeError(`Failed to fetch: a saved page sends no ${method} request`);
     (options?.signal ?? request?.signal)?.throwIfAborted();
     if (!content) return native(request ?? url, options);
     const body = toBlob(content);
@@ -48,12 +66,12 @@ function installFetch(source) {
 function installXhr(source) {
   const { prototype } = XMLHttpRequest;
   const { open } = prototype;
-  /** @type {WeakMap<XMLHttpRequest, {url: string, reading: boolean, async: boolean, content?: Content}>} */
+  /** @type {WeakMap<XMLHttpRequest, {url: string, method: string, async: boolean, content?: Content}>} */
   const requests = new WeakMap();
 
   patchMethod(prototype, "open", (native, xhr, [method, reference, ...rest]) => {
     const url = source.original(reference);
-    if (url) requests.set(xhr, { url, reading: READING.test(method), async: !rest.length || !!rest[0] });
+    if (url) requests.set(xhr, { url, method, async: !rest.length || !!rest[0] });
     else requests.delete(xhr);
     return native.call(xhr, method, url ?? reference, ...rest);
   });
@@ -75,9 +93,14 @@ function installXhr(source) {
       }
       native.call(xhr);
     };
-    if (!request.reading) {
-      open.call(xhr, "GET", "blob:refused", request.async);
-      return native.call(xhr);
+    if (!READING.test(request.method)) {
+      /** @param {Content | null} content */
+      const answerOrFail = (content) => {
+        if (!content && requests.get(xhr) === request) open.call(xhr, "GET", "blob:refused", request.async);
+        answer(content);
+      };
+      if (!request.async) return answerOrFail(null);
+      return void savedAnswer(source, request.method, request.url, args[0]).then(answerOrFail);
     }
     if (request.async) return void source.read(request.url).then(answer);
     const content = source.readNow(request.url);

@@ -1,5 +1,6 @@
 // Which file holds which URL. A large site's table comes in pieces, each loaded when first needed.
 
+import { crc32 } from "./crc32.js";
 import { loadAll, settled } from "./loader.js";
 import { withoutFragment, withoutQuery } from "./urls.js";
 import { closest } from "./variants.js";
@@ -22,16 +23,6 @@ export function addRows(more) {
     if (variants) variants.push(row);
     else rows.set(key, [row]);
   }
-}
-
-/** @param {string} text */
-function crc32(text) {
-  let crc = -1;
-  for (let at = 0; at < text.length; at++) {
-    crc ^= text.charCodeAt(at);
-    for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0xedb88320 : 0);
-  }
-  return ~crc >>> 0;
 }
 
 /** The piece to load before `lookUp` can answer, if any. @param {string} url */
