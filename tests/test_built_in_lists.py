@@ -98,7 +98,7 @@ def test_dokuwikis_runner_feed_and_picture_pages(site, mirror):
         "/": head + linking(*details, text='<img src="/lib/exe/taskrunner.php?id=start&17">'),
         "/feed.php": Reply("<rss><item><link>/doku.php?id=a&amp;do=diff</link></item></rss>", "text/xml"),
     }
-    result = mirror(site.url)
+    result = mirror(site.url, render="always")
     assert site.asked("/lib") == ["/lib/exe/detail.php?media=a.png"] and not site.asked("/doku.php")
     assert "taskrunner" not in result.text(site.url)
 

@@ -118,8 +118,17 @@ class Crawler:
         """Put a URL before the rules, and queue it if they accept it."""
         with self._data.lock:
             entry = self._data.catalog.add(self._spelling.canonical(url))
-            self._walk.offer(entry, kind, page)
+            if page is None or self.without_views([entry], kind, page):
+                self._walk.offer(entry, kind, page)
         return entry
+
+    def without_views(self, entries: list[Entry], kind: Kind, page: Entry) -> list[Entry]:
+        """Those that the skip lists of a stored page allow. Call it under the data manager's lock."""
+        copy = self._data.copy(page)
+        links = copy and self._data.links(copy)
+        if not links:
+            return entries
+        return [entry for entry, _ in self._walk.without_views(page, links, [(e, kind) for e in entries])]
 
     def obtain(self, url: str, kind: Kind, page: Entry | None) -> Entry:
         """Offer a URL and wait until it is done with. The target of a redirect is only queued."""

@@ -148,18 +148,11 @@ class Sitemaps(Phase):
         listed, self._pages = self._pages, {}
         for sitemap, pages in listed.items():
             with self._data.lock:
-                for entry in self._without_views(pages, sitemap):
+                if sitemap.accepted == Kind.FEED:  # a wiki's feed lists diffs
+                    pages = self._crawler.without_views(pages, Kind.LINK, self._data.catalog[sitemap.parent])
+                for entry in pages:
                     self._walk.offer(entry, Kind.LINK, sitemap, direct=True)
         return bool(listed)
-
-    def _without_views(self, pages: list[Entry], feed: Entry) -> list[Entry]:
-        """A wiki's feed lists diffs, so it falls under the skip lists of the page that names it."""
-        page = self._data.catalog[feed.parent] if feed.accepted == Kind.FEED else None
-        copy = page and self._data.copy(page)
-        links = copy and self._data.links(copy)
-        if not page or not links:
-            return pages
-        return [entry for entry, _ in self._walk.without_views(page, links, [(e, Kind.LINK) for e in pages])]
 
 
 def _is_xml(entry: Entry) -> bool:
