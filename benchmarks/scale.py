@@ -67,7 +67,7 @@ def felt(rounds: int) -> None:
         print(f"{name}: {cost.seconds:.1f} s, {cost.megabytes:.0f} MB")
     with scripted(generated(2000, 20)) as server, tempfile.TemporaryDirectory() as out:
         command = timed(harvest()(server, Path(out))).seconds
-        program = f"import harvest; harvest.run({server.url!r}, projects={out!r}, name='api')"
+        program = f"import harvest; harvest.Mirror({server.url!r}, projects={out!r}, name='api').run()"
         api = timed([sys.executable, "-c", program]).seconds
         print(f"2,000 pages: {command:.1f} s by command, {api:.1f} s by API")
 
