@@ -38,6 +38,8 @@ class Landing:
             page = self.page(start)
             if self._scope.has_landed(url) and not self._accept:
                 self._check_same_site(start, page)
+                if self._scope.is_twin(page.url):
+                    self._scope.move_to_twin(url, page.url)
             elif page.outcome == Outcome.SAVED and not self._is_login(start, page):
                 self._scope.land(url, [page.url])
                 self._scope.land(url, [page.url, *self._forwards(page)])

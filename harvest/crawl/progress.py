@@ -55,7 +55,8 @@ class Progress:
             self.bytes += size
             self.last_reply = time.monotonic()
         if self._limits.size is not None and self.bytes > self._limits.size:
-            raise StoppedError("Reached `limits.size`. Resume to go on.")
+            cure = "Resume to go on." if self.saved else "No file was whole by then, so raise it and resume."
+            raise StoppedError(f"Reached `limits.size`. {cure}")
 
     def check_room_for_a_file(self) -> None:
         if self._limits.files is not None and self.saved >= self._limits.files:

@@ -81,7 +81,7 @@ class Sitemaps(Phase):
                 page = self._landing.page(start)
                 for named in self._robots.sitemaps(urls.origin(page.url)) if page.media_type else ():
                     if found := urls.resolve(urls.origin(page.url), named):
-                        self._offer_sitemap(self._scope.at_home(found, page.url), page)
+                        self._offer_sitemap(self._scope.at_home(found), page)
         return len(self._offered) > offered
 
     def _offer_sitemap(self, url: str, page: Entry | None) -> None:
@@ -133,7 +133,7 @@ class Sitemaps(Phase):
 
     def _take(self, item: Listed, sitemap: Entry) -> bool:
         """What lies out of scope is only counted: it may be millions."""
-        url = self._canonical(self._scope.at_home(item.url, sitemap.url))
+        url = self._canonical(self._scope.at_home(item.url))
         if item.is_sitemap:
             self._offer_sitemap(url, sitemap)
         elif self._scope.covers(url):

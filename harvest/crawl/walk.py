@@ -16,7 +16,7 @@ from harvest.data.manager import DataManager
 from harvest.data.records import NOWHERE, Entry, Links, Outcome, Verdict, Version
 from harvest.parse import media
 from harvest.parse.model import NEEDED, NOT_FETCHED, Kind
-from harvest.rules.reach import ATTACHMENT_EXTENSIONS
+from harvest.rules.reach import ATTACHMENT_EXTENSIONS, TWIN
 from harvest.rules.rule import Candidate
 from harvest.rules.rules import Rules
 from harvest.rules.scope import Scope
@@ -76,6 +76,8 @@ class Walk:
         if not verdict.accepted:
             self.decline(entry, page, verdict)
             entry.offered |= kind
+            if verdict == TWIN:  # no other page may link to it, and the site may redirect there
+                self.offer(self._catalog.add(self._scope.at_home(entry.url)), kind, page, direct)
             return verdict
         self._enter(entry, page)
         if self._limits.queue and kind == Kind.LINK and page and self._finds_no_room(entry):

@@ -37,7 +37,7 @@ class Roster:
                 unnamed.append(entry)
         # The order of discovery depends on the threads, and names must not.
         unnamed.sort(key=lambda entry: entry.url)
-        unnamed.sort(key=lambda entry: names.precedence(entry.url, self._media_type(entry)))
+        unnamed.sort(key=lambda e: (bool(e.redirect), names.precedence(e.url, self._media_type(e))))
         for entry in unnamed:
             self._set(entry, self._shared_name(entry) or self._new_name(entry))
         if unnamed and self.recorded:
@@ -70,10 +70,20 @@ class Roster:
         return version.media_type if version else ""
 
     def _may_keep(self, entry: Entry, media_type: str) -> bool:
+        if self._yields_to_https(entry):
+            return False
         twin = self.borrows(entry)
         return names.fits(self.name(entry), media_type) and (twin is None or self._alike(entry, twin))
 
+    def _yields_to_https(self, entry: Entry) -> bool:
+        """When a site moves to https, its files keep their names, and the copies from before get others."""
+        if not (entry.redirect and self.recorded):
+            return False
+        heir = self._data.catalog[entry.redirect[0]]
+        return bool(heir.media_type) and not heir.name and heir.url == entry.url.replace("http:", "https:", 1)
+
     def _take_back(self, entry: Entry) -> None:
+        self._giver = None  # the name is free again
         twin = self._twin(entry)
         if self.recorded and not (twin and twin.name == entry.name):
             files.remove(self._folder / entry.name)

@@ -14,9 +14,7 @@ _SITEMAP = Verdict("sitemaps", "a sitemap or feed", accepted=True)
 _WITHIN = Verdict("fetch_level", "within the fetch level", accepted=True)
 _OUTSIDE_FOLDER = Verdict("fetch_level", "outside the start folder", "fetch_level: site")
 _OTHER_HOST = Verdict("fetch_level", "on another host", "fetch_level: neighbours")
-_TWIN = Verdict(
-    "fetch_level", "on a twin of the site that does not redirect to it", "fetch_level: neighbours"
-)
+TWIN = Verdict("fetch_level", "on a twin of the site that does not redirect to it", "fetch_level: neighbours")
 _OUTSIDE_IMAGE = Verdict("external_images", "an image on another host", "external_images: true")
 _OUTSIDE_STYLE = Verdict("external_stylesheets", "a stylesheet on another host", "external_stylesheets: true")
 
@@ -47,7 +45,7 @@ class Reach(Rule):
             return _OUTSIDE_FOLDER
         # A twin that serves pages itself would otherwise be mirrored as a second copy of the site.
         if self._scope.is_twin(candidate.url) and urls.origin(candidate.url) == urls.origin(candidate.page):
-            return _TWIN
+            return TWIN
         return _WITHIN
 
     def _sitemap(self, candidate: Candidate) -> Verdict:

@@ -31,11 +31,16 @@ class Scope:
         """On the site, and in a start folder if the fetch level asks for that."""
         return self.in_folder(url) if self._config.fetch_level == FetchLevel.FOLDER else self.on_site(url)
 
-    def at_home(self, url: str, page: str) -> str:
-        """`url` under the origin of `page` if it names that one's twin, as sitemaps often do."""
-        if self.is_twin(url) and _site(url) == _site(page):
-            return urls.origin(page) + urls.target(url)
-        return url
+    def at_home(self, url: str) -> str:
+        """`url` under the origin where the site was found, if it names a twin of that."""
+        if not self.is_twin(url):
+            return url
+        return max(origin for origin in self._origins if _site(origin + "/") == _site(url)) + urls.target(url)
+
+    def move_to_twin(self, start: str, page: str) -> None:
+        """The site has taken up or dropped `www.` or `https`, and its folders stay what they were."""
+        landings = self._landings[start]
+        self.land(start, [*landings, *(urls.origin(page) + urls.target(url) for url in landings)])
 
     def has_landed(self, start: str) -> bool:
         return start in self._landings

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import ssl
 import threading
 import time
 from dataclasses import dataclass, field
@@ -34,6 +35,7 @@ class Seen:
     headers: Message
     body: bytes
     time: float
+    secure: bool
     status: int = 0
     sent: int = 0  # body bytes in the reply
 
@@ -69,7 +71,8 @@ class _Handler(BaseHTTPRequestHandler):
     def answer(self):
         site = self.server
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        seen = Seen(self.command, self.path, self.headers, body, time.monotonic())
+        secure = isinstance(self.connection, ssl.SSLSocket)
+        seen = Seen(self.command, self.path, self.headers, body, time.monotonic(), secure)
         with site.counting:
             site.seen.append(seen)
             site.active += 1
