@@ -145,6 +145,7 @@ def test_a_single_run_imports_none_of_this(site, mirror):
     [
         (["--set", f"auth.headers.X-Key={SECRET}"], "through the scheduler"),
         (["--set", "auth.cookies=cookies.txt"], "absolute path"),
+        (["--cluster", "127.0.0.1"], "an address such as"),
         (["--dry-run"], "this machine only"),
     ],
 )
@@ -154,7 +155,9 @@ def test_what_a_cluster_cannot_take_is_refused(configs, mirror, words, complaint
 
 
 def test_a_worker_needs_the_folder_and_its_locks(tmp_path):
-    with Lease(tmp_path) as lease, watching(lease.path) as stop:
+    (tmp_path / ".cluster-a=of-a-killed-command").touch()
+    with Lease(tmp_path / "a") as lease, watching(lease.path) as stop:
+        assert list(tmp_path.iterdir()) == [lease.path]
         assert not stop.wait(0.3)
         lease.release()
         assert stop.wait(10)

@@ -6,6 +6,7 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,8 @@ from harvest.events import Events, FileSaved, Working
 
 try:
     from distributed import Client, KilledWorker, LocalCluster
+    from distributed.client import ClosedClientError
+    from distributed.comm.addressing import get_address_host_port
 except ImportError as error:
     raise UsageError("--cluster needs an extra: pip install 'harvest-mirror[cluster]'") from error
 
@@ -35,16 +38,26 @@ _SECONDS_TO_STOP = 15
 
 
 @contextmanager
-def connect(address: str, local_workers: int) -> Iterator[Client]:
+def connect(address: str, workers: int) -> Iterator[Client]:
+    """`workers` counts only for a local cluster."""
+    # Each fault is told with the project that it struck, and Dask's own account would break the display.
+    for logger in ("distributed", "distributed.client"):
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
     with ExitStack() as closers:
-        place = closers.enter_context(_local_cluster(local_workers)) if address == LOCAL else address
         try:
+            place = closers.enter_context(_local_cluster(workers)) if address == LOCAL else _valid(address)
             client = Client(place, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
-        except (ValueError, TypeError) as error:
-            raise UsageError(f"--cluster needs local, or the likes of tcp://host:8786: {error}") from None
-        except OSError as error:
-            raise HarvestError(f"no Dask scheduler answers at {address}") from error
+        except (OSError, RuntimeError, TypeError) as error:  # the last, for TLS without a certificate
+            raise HarvestError(f"cannot use the Dask cluster {address}: {error}") from error
         yield closers.enter_context(client)
+
+
+def _valid(address: str) -> str:
+    try:
+        get_address_host_port(address)
+    except ValueError:
+        raise UsageError("--cluster needs local, or an address such as tcp://10.0.0.1:8786") from None
+    return address
 
 
 def _local_cluster(workers: int) -> LocalCluster:
@@ -85,7 +98,7 @@ class Cluster:
         folder = job.plan.folder
         self._listeners[str(folder)] = events
         try:
-            with Lease(folder.parent) as lease:
+            with Lease(folder) as lease:
                 each_file = events.wanted(FileSaved)
                 order = worker.Order(
                     _target(job), str(folder), self._settings, str(lease.path), self._topic, each_file
@@ -93,6 +106,8 @@ class Cluster:
                 return self._carry_out(order, lease)
         except KilledWorker:
             raise HarvestError("one worker after another died while running it") from None
+        except (CancelledError, ClosedClientError) as error:
+            raise HarvestError("the scheduler is gone") from error
         finally:
             del self._listeners[str(folder)]
             events.emit(Working(False))

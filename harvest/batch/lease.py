@@ -1,4 +1,4 @@
-"""A lock that the command holds in the projects folder for as long as its workers are to run.
+"""A lock that the command holds beside a project for as long as its workers are to run.
 
 A worker that finds it held has proof that it shares the folder, and that locks work between the two
 machines. Once it is free, the command was interrupted or killed, and the worker stops.
@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
 
 import filelock
 
@@ -19,12 +20,16 @@ _SECONDS_BETWEEN_LOOKS = 0.25
 
 
 class Lease:
-    def __init__(self, projects: Path) -> None:
-        self.path = projects / f".cluster-{uuid.uuid4().hex}"
+    def __init__(self, project: Path) -> None:
+        self._prefix = f".cluster-{project.name}="
+        self.path = project.with_name(self._prefix + uuid.uuid4().hex)
         self._lock = filelock.FileLock(self.path, thread_local=False)
 
-    def __enter__(self) -> "Lease":
+    def __enter__(self) -> Self:
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        for earlier in self.path.parent.glob(f"{self._prefix}*"):
+            if not _is_held(earlier):  # its command was killed
+                files.remove(earlier)
         self._lock.acquire(timeout=0)
         return self
 

@@ -6,11 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+import msgspec
+
+from harvest.data.ads import ad_hosts
 from harvest.data.manager import DataManager
+from harvest.data.plan import plan_for_project
 from harvest.data.records import Entry, Run, Version
 from harvest.data.snapshot import Snapshot
-from harvest.errors import ProjectError
-from harvest.history.checkout import check_out
+from harvest.errors import DamagedBodyError, ProjectError
+from harvest.localize.localizer import Localizer, write_index
 from harvest.localize.roster import Roster
 from harvest.parse import media
 
@@ -71,14 +75,23 @@ class Source:
         """Written afresh, since site/ may belong to a later run, or hold the user's own edits."""
         self.begin("linking pages")
         root = self.scratch / "browsable"
-        check_out(self.data, self.run.number, root)
+        config = plan_for_project(self.data.project).config
+        options = msgspec.structs.replace(config.localize, links="relative")
+        if damaged := Localizer(self.snapshot, options, root / "site", ad_hosts(config).entries).write_all():
+            raise damage(damaged[0])
         roster = Roster(self.snapshot, root / "site")
         roster.settle(self.data.catalog)
         copies = {
             roster.name(entry): Described(entry.url, version.media_type, version.title)
             for entry, version in self.snapshot.copies()
         }
-        return Folder(root, root / "site", copies, roster.name(self.start[0]))
+        start_page = roster.name(self.start[0])
+        write_index(root / "index.html", start_page)
+        return Folder(root, root / "site", copies, start_page)
+
+
+def damage(entry: Entry) -> DamagedBodyError:
+    return DamagedBodyError(f"the stored copy of {entry.url} is missing or damaged; see harvest check")
 
 
 def names_in(folder: Path) -> list[str]:

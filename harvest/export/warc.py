@@ -14,8 +14,7 @@ from warcio.warcwriter import WARCWriter
 from harvest import __version__, urls
 from harvest.data.bodies import describe
 from harvest.data.records import Entry, Version
-from harvest.errors import DamagedBodyError
-from harvest.export.source import Source, iso_time
+from harvest.export.source import Source, damage, iso_time
 
 _PRIVATE = ("set-cookie", "cookie", "authorization", "authentication-info", "www-authenticate", "proxy-auth")
 # Bodies are stored whole and decoded. A reader that believed these would garble them.
@@ -61,7 +60,7 @@ def write_records(source: Source, path: Path) -> Iterator[Written]:
             for version in _answers(source, entry):
                 offset, body = file.tell(), version.body
                 if body and not source.data.bodies.intact(body):
-                    raise DamagedBodyError(f"the stored copy of {entry.url} is missing or damaged")
+                    raise damage(entry)
                 digest = f"sha256:{(body or _NO_BODY).sha256.hex()}"
                 with source.data.bodies.open(body) if body else nullcontext() as payload:
                     _append(file, _record(builder, entry.url, version, digest, payload), compress)

@@ -110,3 +110,13 @@ def test_text_stays_text(text, tag):
     page = rendered(converted(f"<{tag}>{markup.escape(text)}</{tag}>"))
     assert page.text_content().split() == text.split()
     assert {element.tag for element in page.iter()} <= {"div", "ul", tag}
+
+
+@pytest.mark.usefixtures("chromium")
+def test_a_frozen_page_gives_what_its_scripts_wrote(site, mirror, export):
+    site.routes = {"/": html("<main></main><script>document.querySelector('main').append(6 * 7)</script>")}
+    assert (
+        mirror.wait(mirror.start(site.url, localize={"scripts": "frozen", "links": "absolute"})).status == 0
+    )
+    [page] = export(mirror, "out", "--format", "markdown").glob("*/index.md")
+    assert read(page)[1].text_content().strip() == "42"
