@@ -160,6 +160,7 @@ class Walk:
             self.queue(released)
         if leads_on and not self._traps.permits(page):
             followed, left_because = followed & ~(_READ_AS_PAGE | Kind.FRAME | Kind.STYLE), TRAPPED
+        rejected = []
         for entry, kind in news:
             if not kind & followed:
                 verdict = _MENTIONED if kind & NOT_FETCHED else left_because
@@ -171,8 +172,9 @@ class Walk:
             if not judged:
                 self.offer(entry, kind, page)
             if kind == Kind.LINK and not entry.accepted & (kind | Kind.ATTACHMENT):
-                assert links
-                self._offer_as_attachment(entry, page, links)
+                rejected.append(entry)
+        if links and rejected:
+            self._offer_attachments(rejected, page, links)
 
     def _news(self, page: Entry, links: Links) -> list[tuple[Entry, int]]:
         """The links that may change anything. On most pages few do, so this is the hot loop."""
@@ -241,14 +243,23 @@ class Walk:
             return NEEDED | Kind.REFRESH, NOFOLLOW
         return _EVERY_KIND, _MENTIONED
 
-    def _offer_as_attachment(self, entry: Entry, page: Entry, links: Links) -> None:
-        if entry.offered & Kind.ATTACHMENT or urls.extension(entry.url) not in ATTACHMENT_EXTENSIONS:
+    def _offer_attachments(self, rejected: list[Entry], page: Entry, links: Links) -> None:
+        """Of the rejected links, the pictures and documents on the site or beside the page's assets."""
+        wanted = [
+            entry
+            for entry in rejected
+            if not entry.offered & Kind.ATTACHMENT
+            and entry.url.startswith(urls.FETCHABLE_SCHEMES)
+            and urls.extension(entry.url) in ATTACHMENT_EXTENSIONS
+        ]
+        if not wanted:
             return
         pairs = zip(self._catalog.many(links.ids), links.kinds, strict=True)
-        trusted = (page.url, *(asset.url for asset, kind in pairs if kind & NEEDED & ~Kind.FRAME))
-        origin = urls.origin(entry.url) + "/" if entry.url.startswith(urls.FETCHABLE_SCHEMES) else None
-        if origin and (self._scope.on_site(entry.url) or any(url.startswith(origin) for url in trusted)):
-            self.offer(entry, Kind.ATTACHMENT, page)
+        used = (page.url, *(asset.url for asset, kind in pairs if kind & NEEDED & ~Kind.FRAME))
+        trusted = {urls.origin(url) for url in used if url.startswith(urls.FETCHABLE_SCHEMES)}
+        for entry in wanted:
+            if self._scope.on_site(entry.url) or urls.origin(entry.url) in trusted:
+                self.offer(entry, Kind.ATTACHMENT, page)
 
     def _enter(self, entry: Entry, page: Entry | None) -> None:
         if entry.walk != self.number:

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from harvest.data.catalog import Catalog
 from harvest.data.records import Outcome
 from harvest.rules.filters import compile_pattern
 from tests.support.server import Reply, Site, html, image, linking, moved
@@ -220,3 +221,11 @@ def test_a_crawl_that_robots_rules_end_at_the_start_page_fails(mirror, site, rou
     result = mirror(site.url)
     assert (result.status, result.output.count("robots: false"), paths(result, site)) == (1, 1, {"/"})
     assert mirror.command("resume", robots=False).status == 0 and "/a" in site.asked()
+
+
+def test_a_page_of_links_to_outside_documents_is_gone_through_once(mirror, site, other_site, monkeypatch):
+    site.routes = {"/": linking(*(f"{other_site.url}{n}.pdf" for n in range(200)))}
+    looked_up, many = [], Catalog.many
+    monkeypatch.setattr(Catalog, "many", lambda catalog, ids: looked_up.extend(ids) or many(catalog, ids))
+    assert mirror(site.url).run.totals.skipped == {"fetch_level": 200}
+    assert len(looked_up) < 20 * 200
