@@ -13,7 +13,7 @@ import {
   root,
   savedUrl,
 } from "./place.js";
-import { find, lookUp, withSaved } from "./table.js";
+import { find, lackingPieces, lookUp, withSaved } from "./table.js";
 import { fragment, parse, withoutFragment, withoutQuery } from "./urls.js";
 
 // How long after a click a missing file is taken to belong to the route that was clicked.
@@ -81,10 +81,15 @@ function keepInsideCopy(event) {
   const leaves = !sameDocument && event.cancelable && ["push", "replace"].includes(event.navigationType);
   if (!leaves || !url.startsWith("file:")) return;
   const online = original(url) ?? url;
-  const file = lookUp(online)?.file;
-  if (isInCopy(url) && (event.sourceElement || !file || root + file === withoutQuery(url))) return;
+  const how = event.navigationType === "push" ? "assign" : "replace";
+  /** @param {Saved} [saved] */
+  const isAstray = (saved) => !isInCopy(url) || (saved?.file && root + saved.file !== withoutQuery(url));
+  if (isInCopy(url) && event.sourceElement) return;
+  if (!lackingPieces(online).length && !isAstray(lookUp(online))) return;
   event.preventDefault();
-  setTimeout(go, 0, online);
+  find(online).then((saved) =>
+    setTimeout(() => location[how](isAstray(saved) ? destination(online, saved) : url)),
+  );
 }
 
 export function installNavigation() {
