@@ -89,6 +89,7 @@ def test_odd_pages_lose_no_text(site, mirror, export):
         ('<div class="navheader">Up</div><p>Text</p><ul id="site-menu"><li>Home</ul>', "Text"),
         ("<header><h1>Title</h1></header><article>Text<aside>Note</aside></article>", "Title Text Note"),
         ('<div class="has-sidebar">Text</div><section id="navigation">Stars</section>', "Text Stars"),
+        ('<main><nav><a href="#a">A</a></nav><nav><a href="b">B</a></nav><p>Text</main>', "A Text"),
         ("<nav>Only links</nav>", "Only links"),
         ('<h2>Title<a href="#title">¶</a></h2><div hidden>Second tab</div>', "Title Second tab"),
     ],

@@ -50,7 +50,7 @@ def main_content(root: Element) -> Element:
     furniture = [box for box in main.iterdescendants(*_BOXES) if _is_furniture(box)]
     for element in (*furniture, *_find(main, _AROUND_A_PAGE)):
         # A page that has nothing else is about its links.
-        if _weight(element) < whole:
+        if _weight(element) < whole and (main is root or not _is_own_contents(element)):
             hollow(element, "span")
     for link in list(main.iter("a")):
         if link.get("href", "").startswith("#") and _text(link).strip() in _PERMALINKS:
@@ -80,6 +80,11 @@ def _is_furniture(box: Element) -> bool:
     # A section of the text takes its id from its heading, which may well be "Navigation".
     is_section = box.tag == "section" or "section" in names
     return not is_section and any(map(_NAMES.fullmatch, names)) and box.find(".//h1") is None
+
+
+def _is_own_contents(box: Element) -> bool:
+    links = [link.get("href", "") for link in box.iter("a")]
+    return bool(links) and all(link.startswith("#") for link in links)
 
 
 def _find(element: Element, search: str) -> list[Element]:
