@@ -36,6 +36,8 @@ class Auth(Section):
     ] = ()
 
     def __post_init__(self) -> None:
+        if ":" in (self.user or "") and not (self.password or self.form):
+            raise ValueError("auth.user takes the name alone; put the password in auth.password")
         for name in self.headers:
             if not _HEADER_NAME.fullmatch(name):
                 raise ValueError(f"{name!r} cannot be the name of a header")

@@ -26,7 +26,7 @@ from harvest.net.messages import Request, retry_after
 from harvest.parse import media
 
 _WITNESS_BYTES = 1_000_000
-_IN_PAGE = Sign.LOGIN_FORM | Sign.LOGIN_LINK
+_IN_PAGE = Sign.LOGIN_FORM | Sign.LOGIN_LINK | Sign.BARE
 _RENEWAL = "Renew the cookies, token or password, or run `harvest login`; then resume."
 
 
@@ -112,9 +112,9 @@ class Session:
     def _enter(self, account: Account) -> None:
         self._data.project.make_private()
         url = self._start_of(account)
-        telling = False
+        to_stranger = Sign.NONE
         if self._signs_in_by_form(account):
-            telling = bool(self._look_at(url)[0])
+            to_stranger = self._look_at(url)[0] & ~Sign.BARE
             self._sign_in(first=True)
         sign, way_out = self._look_at(url)
         memory = self._memory.get(account.origin)
@@ -124,12 +124,14 @@ class Session:
             if sign == Sign.SENT_TO_LOGIN and account.means == "password":
                 refusal = f"{url} leads to a login page; name that page in auth.form.url."
             raise StoppedError(f"{refusal} {_RENEWAL}") if memory else LoginError(refusal)
+        sign &= ~Sign.BARE
         if sign and account.has_session and not self._signs_in_by_form(account):
             self._events.log("warning", f"{url} does not look signed in; the cookies may be out of date")
-        telling = not sign and (telling or way_out or account.challenge is not None)
-        self._witness_for(account, sign).telling = telling
+        telling = not sign and bool(to_stranger or way_out or account.challenge)
+        # A bare page means something only on a site that otherwise has a link to sign out.
+        self._witness_for(account, sign if way_out else sign | Sign.BARE).telling = telling
 
-    def _witness_for(self, account: Account, usual: int = 0) -> _Witness:
+    def _witness_for(self, account: Account, usual: int = Sign.BARE) -> _Witness:
         """Also called in mid-crawl, if a password turns up only when the site asks for one."""
         with self._lock:
             self._data.project.make_private()
@@ -189,7 +191,7 @@ class Session:
         if response.status == 429 or response.status >= 500:
             raise OverloadError(f"{url} answers HTTP {response.status}", retry_after(response))
         way_out = offers_way_out(content)
-        if landing != url and self._signs.is_login_address(landing) and not way_out:
+        if self._signs.sends_to_login(url, landing) and not way_out:
             return Sign.SENT_TO_LOGIN, False
         return self._signs.of(response, content), way_out
 

@@ -14,9 +14,12 @@ if TYPE_CHECKING:
 _SIGN_IN = r"(?<![a-z])(?:(?:user)?(?:log|sign)[-_]?[io]n|sso|sessions?/new|oauth2?/authorize)(?![a-z])"
 _LOGIN_ADDRESS = re.compile(_SIGN_IN, re.IGNORECASE)
 _LINK = r"""(?:href|action)\s*=\s*["']?[^"'<>\s]{0,300}?"""
-_WAY_IN = re.compile(f"{_LINK}{_SIGN_IN}".encode(), re.IGNORECASE)
+_FORWARD = r"""(?:;\s*url\s*=|location(?:\s*=|\.replace\(|\.assign\())\s*["']?[^"'<>\s]{0,300}?"""
+_TITLE = re.compile(r"(?<=/)(?:\w+-){4,}\w+")  # such as how-to-sign-in-with-a-key
+_WAY_IN = re.compile(f"(?:{_LINK}|{_FORWARD}){_SIGN_IN}".encode(), re.IGNORECASE)
 _WAY_OUT = re.compile(f"{_LINK}(?:{SIGN_OUT})".encode(), re.IGNORECASE)
 _PASSWORD_FIELD = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
+_FEW_LINKS = 10
 
 
 class Sign(IntFlag):
@@ -29,9 +32,11 @@ class Sign(IntFlag):
     FORBIDDEN = 8  # a 403
     LOGIN_LINK = 16  # as the public view of a page has
     MISSING = 32  # a 404, which is how some sites hide what is private
+    BARE = 64  # few links and none to sign out: a notice of expiry, or a login that asks only for the name
 
 
 _BY_STATUS = {401: Sign.CHALLENGE, 403: Sign.FORBIDDEN, 404: Sign.MISSING}
+_BY_STATUS |= {419: Sign.CHALLENGE, 440: Sign.CHALLENGE}  # "session expired", in Laravel and IIS
 SHUT_OUT = Sign.CHALLENGE | Sign.SENT_TO_LOGIN | Sign.LOGIN_FORM
 
 
@@ -54,19 +59,26 @@ class Signs:
                 not bare_script and url.startswith((self._login_url + "?", self._login_url + "&"))
             ):
                 return True
-        return bool(_LOGIN_ADDRESS.search(urls.target(url)))
+        return bool(_LOGIN_ADDRESS.search(_TITLE.sub("", urls.target(url))))
+
+    def sends_to_login(self, url: str, location: str) -> bool:
+        """/manual/sso is not turned away by being sent to /manual/sso/."""
+        return location not in (url, url + "/") and self.is_login_address(location)
 
     def of(self, response: Response, page: bytes) -> Sign:
         """`page` is the body, if that is HTML."""
         if response.status in _BY_STATUS:
             return _BY_STATUS[response.status]
         if location := response.location:
-            return Sign.SENT_TO_LOGIN if self.is_login_address(location) else Sign.NONE
+            return Sign.SENT_TO_LOGIN if self.sends_to_login(response.url, location) else Sign.NONE
         if offers_way_out(page):
             return Sign.NONE
         if _PASSWORD_FIELD.search(page) and self._has_login_form(page):
             return Sign.LOGIN_FORM
-        return Sign.LOGIN_LINK if _WAY_IN.search(page) else Sign.NONE
+        if _WAY_IN.search(page):
+            return Sign.LOGIN_LINK
+        is_bare = page and response.status == 200 and page.count(b"href") < _FEW_LINKS
+        return Sign.BARE if is_bare else Sign.NONE
 
     def _has_login_form(self, page: bytes) -> bool:
         from harvest.net.login_form import login_forms

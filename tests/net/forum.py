@@ -18,7 +18,7 @@ ACTING = (
 
 
 class Forum:
-    """`shut_out` says what a stranger gets: a `redirect`, the `form`, a `403`, a `404` or a `public` view."""
+    """`shut_out` names what a stranger gets; see `answer`."""
 
     def __init__(self, site, shut_out="redirect", pages=8):
         self.site, self.shut_out = site, shut_out
@@ -61,6 +61,10 @@ class Forum:
                 "form": Reply(self._form().body),
                 "403": Reply("no", status=403),
                 "404": Reply("no", status=404),
+                "440": Reply("no", status=440),
+                "meta": html(f'<meta http-equiv=refresh content="0; url=/login?next={request.target}">'),
+                "script": html(f'<script>location.replace("/login?next={request.target}")</script>'),
+                "notice": html(f"Your session ended before {request.target}"),
                 "public": linking("/login", text="Strangers see little"),
             }[self.shut_out]
         if request.target == "/":

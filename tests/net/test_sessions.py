@@ -11,9 +11,10 @@ from harvest.rules.acting import deed
 from tests.net.conftest import assert_nowhere, get
 from tests.net.forum import ACTING, PASSWORD, Forum
 from tests.support.docs import example_file
-from tests.support.server import Reply, linking
+from tests.support.server import Reply, linking, moved
 
 WAYS = ["redirect", "form", "403", "public"]
+RARER_WAYS = ["404", "440", "meta", "script", "notice"]
 
 
 def assert_whole(result, forum):
@@ -47,7 +48,7 @@ def test_the_form_recipe_mirrors_all_and_does_nothing(mirror, site, tmp_path, mo
 
 
 @pytest.mark.parametrize(
-    ("shut_out", "public"), [*((way, "") for way in (*WAYS, "404")), *((way, "/") for way in WAYS)]
+    ("shut_out", "public"), [*((way, "") for way in (*WAYS, *RARER_WAYS)), *((way, "/") for way in WAYS)]
 )
 def test_a_lost_session_signs_in_again(mirror, site, shut_out, public):
     forum = Forum(site, shut_out, pages=25)
@@ -56,7 +57,7 @@ def test_a_lost_session_signs_in_again(mirror, site, shut_out, public):
     assert forum.logins > 2
 
 
-@pytest.mark.parametrize("shut_out", [*WAYS, "404"])
+@pytest.mark.parametrize("shut_out", [*WAYS, *RARER_WAYS])
 def test_lost_cookies_stop_a_refresh_and_replace_nothing(mirror, site, tmp_path, shut_out):
     forum = Forum(site, shut_out)
     auth = {"cookies": export(tmp_path, forum.open_session())}
@@ -85,6 +86,22 @@ def test_a_page_closed_to_this_user_is_skipped_without_another_login(mirror, sit
     result = mirror(site.url, auth=forum.config())
     assert (result.status, forum.logins, result.file(site.url + "t1")) == (0, 1, None)
     assert result.entry(site.url + "t2").verdict.rule == "auth"
+
+
+def test_pages_about_logins_and_bare_pages_are_saved(mirror, site):
+    forum = Forum(site)
+    forum.topics += ["/manual/sso", "/p7", "/bare"]
+    site.routes["/manual/sso"], site.routes["/p7"] = moved("/manual/sso/"), moved("/how-to-sign-in-by-key")
+    site.routes["/bare"] = "No links here"
+    result = mirror(site.url, auth=forum.config())
+    assert (result.status, forum.logins) == (0, 1)
+    assert {site.url + path for path in ("manual/sso/", "how-to-sign-in-by-key", "bare")} <= result.urls
+
+
+def test_a_password_typed_after_the_user_is_refused_and_not_saved(mirror, site):
+    result = mirror(site.url, auth={"user": "ann:hunter2"})
+    assert result.status == 2 and "name alone" in result.output
+    assert "hunter2" not in result.output and not mirror.folder.exists()
 
 
 def test_a_wrong_password_is_tried_once_and_saves_nothing(mirror, site):
@@ -196,7 +213,11 @@ def test_a_stranger_follows_every_link(mirror, site):
         "/deletePost.aspx?id=1", "/post_delete.php", "/mail/mark-all-as-read", "/notifications/markread",
         "/doku.php?id=a&do=edit", "/?do[delete]=1", "/index.php?action=logout;a1=b2", "/a?_wpnonce=1",
         "/ucp.php?mode=logout&sid=1", "/viewtopic.php?t=1&hash=ab", "/t/1/upvote",
-        "/watchTopic?t=1", "/a?unsubscribe=1",
+        "/watchTopic?t=1", "/a?unsubscribe=1", "/delete/report.pdf", "/files/remove/notes.md",
+        "/post/5/delete.html", "/delete.html?id=3", "/cart/add/5", "/invitations/5/accept", "/posts/5/edit",
+        "/notifications/read-all", "/delete_forum_post_now.php?id=3", "/deletepost.php?id=1", "/logmeout",
+        "/removefromcart/3", "/?action=deletefile", "/unsub?u=3", "/cancel-subscription", "/tags/delete?id=1",
+        "/wiki/Home/delete", "/wiki/logout", "/wiki/unsubscribe",
     ],
 )  # fmt: skip
 def test_these_act(target):
@@ -209,7 +230,9 @@ def test_these_act(target):
         "/", "/docs/sql-delete.html", "/icons/delete.png", "/icons/logout.svg", "/blog/how-to-delete-a-file",
         "/search?q=delete", "/catalogout", "/voters", "/a.pdf?token=1", "/market?page=2", "/?action=view",
         "/people/mark", "/people/mark-twain", "/bookmarks", "/blog/block-storage", "/doku.php?id=wiki:delete",
-        "/display/DEV/How+to+remove+a+user", "/docs/lock-files/",
+        "/display/DEV/How+to+remove+a+user", "/docs/lock-files/", "/wiki/Vote", "/tags/like/",
+        "/view?annonce_id=3", "/docs/15/sql-delete.html", "/docs/delete/index.html", "/archive/2020/",
+        "/icons/16/delete.png", "/help/edit",
     ],
 )  # fmt: skip
 def test_these_do_not(target):
