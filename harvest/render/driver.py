@@ -6,13 +6,12 @@ import threading
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AsyncExitStack, suppress
-from functools import partial
 from typing import Any, TypeVar
 
 from playwright.async_api import Browser, Error
 
 from harvest.render import browser
-from harvest.render.sight import Answer, Sight, Want
+from harvest.render.sight import Server, Sight
 from harvest.render.tab import Tab
 
 TABS = min(8, max(2, os.cpu_count() or 1))
@@ -20,7 +19,7 @@ _REQUESTS_AT_ONCE = 32
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
-Errand = tuple[Key, str, Callable[[Want], Answer | None] | None]
+Errand = tuple[Key, str, Server | None]
 
 
 class Driver:
@@ -31,6 +30,7 @@ class Driver:
         self._thread = threading.Thread(target=self._loop.run_forever, name="browser", daemon=True)
         self._thread.start()
         self._waiters = ThreadPoolExecutor(_REQUESTS_AT_ONCE, "browser-request")
+        self._loop.set_default_executor(self._waiters)
         self._stack = AsyncExitStack()
         self._browser: Browser | None = None
         self._idle: list[Tab] = []
@@ -59,7 +59,7 @@ class Driver:
     def _submit(self, work: Coroutine[Any, Any, Result]) -> Future[Result]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
-    async def _visit(self, url: str, serve: Callable[[Want], Answer | None] | None) -> Sight:
+    async def _visit(self, url: str, server: Server | None) -> Sight:
         async with self._starting:
             if self._browser is None or not self._browser.is_connected():
                 self._browser = await self._stack.enter_async_context(browser.launched())
@@ -67,7 +67,7 @@ class Driver:
         tab, sight = None, None
         try:
             tab = self._idle.pop() if self._idle else await Tab.open(self._browser)
-            sight = await tab.visit(url, partial(self._wait_for, serve) if serve else None)
+            sight = await tab.visit(url, server)
             if not sight.fault:
                 await tab.clear()
                 self._idle.append(tab)
@@ -77,9 +77,6 @@ class Driver:
         if tab:
             await tab.close()
         return sight
-
-    async def _wait_for(self, serve: Callable[[Want], Answer | None], want: Want) -> Answer | None:
-        return await self._loop.run_in_executor(self._waiters, serve, want)
 
     async def _close(self) -> None:
         async with self._starting:

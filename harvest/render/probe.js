@@ -6,6 +6,7 @@
   const later = setTimeout.bind(window);
   const cancel = clearTimeout.bind(window);
   const scope = /** @type {any} */ (window);
+  const entries = scope.navigation;
   /** @type {string[]} */
   const workers = [];
   /** @type {string[]} */
@@ -119,6 +120,31 @@
   const rulesOf = (sheet) =>
     [...(sheet?.cssRules ?? [])].map((rule) => rule.cssText.replaceAll("</", "<\\/")).join("\n");
 
+  let clickedAt = 0;
+
+  /** Returns whether the page's own scripts took the click. If not, it leads nowhere. @param {string} url */
+  function click(url) {
+    const link = [...document.links].find((link) => link.href.split("#")[0] === url && !link.download);
+    let taken = false;
+    /** @param {Event} event */
+    const last = (event) => {
+      taken = event.defaultPrevented;
+      event.preventDefault();
+    };
+    clickedAt = entries.currentEntry.index;
+    addEventListener("click", last);
+    link?.click();
+    removeEventListener("click", last);
+    return taken;
+  }
+
+  /** Undoes the last click, if that added to the history. */
+  function goBack() {
+    const steps = entries.currentEntry.index - clickedAt;
+    if (steps > 0) history.go(-steps);
+    return steps > 0;
+  }
+
   async function forget() {
     localStorage.clear();
     sessionStorage.clear();
@@ -127,5 +153,7 @@
     for (const name of (await window.caches?.keys()) ?? []) await caches.delete(name);
   }
 
-  Object.defineProperty(window, "__harvestProbe", { value: { scroll, state, findings, frozen, forget } });
+  Object.defineProperty(window, "__harvestProbe", {
+    value: { scroll, state, findings, frozen, click, goBack, forget },
+  });
 })();

@@ -106,7 +106,7 @@ class Proof(Phase):
 
         def live() -> "Errand[_Case] | None":
             case = doubtful.pop() if doubtful else None
-            return (case, case.page.url, Supplier(case.page).answer) if case else None
+            return (case, case.page.url, Supplier(case.page)) if case else None
 
         frozen = False
         for case, sight in self._station.visit_each(live, "rendering"):

@@ -48,6 +48,7 @@ class Renderer(Phase):
         self._freezes = config.localize.scripts == "frozen"
         self._every = config.render == "always" or self._freezes
         self._checked: set[int] = set()
+        self._clicked: set[int] = set()
         self._digests: set[bytes] = set()
 
     def advance(self) -> bool:
@@ -62,8 +63,8 @@ class Renderer(Phase):
 
         def choose() -> "Errand[Supplier] | None":
             if page := stale.pop() if stale else sampler.next():
-                supplier = Supplier(page)
-                return supplier, page.url, supplier.answer
+                supplier = Supplier(page, self._clicked)
+                return supplier, page.url, supplier
             return None
 
         count = 0

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -22,6 +23,16 @@ class Answer(Struct):
     status: int
     headers: dict[str, str] = {}
     content: bytes = b""
+
+
+class Server(Protocol):
+    """harvest's side of one visit."""
+
+    def answer(self, want: Want) -> Answer | None:
+        """May block. None refuses the request."""
+
+    def claim(self, url: str) -> bool:
+        """Whether to click a link to `url`."""
 
 
 class Sight(Struct):

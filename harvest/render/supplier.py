@@ -23,8 +23,9 @@ _DATA_EXTENSIONS = ("json", "txt", "xml", "wasm")
 class Supplier:
     """For one visit to one page. `answer` is called from many threads."""
 
-    def __init__(self, page: Entry) -> None:
-        self.page = page
+    def __init__(self, page: Entry, clicked: set[int] | None = None) -> None:
+        """`clicked` has the pages whose links other visits have tried. Without it, none is tried."""
+        self.page, self._clicked = page, clicked
         self._crawler = registry.get(Crawler)
         self._data = registry.get(DataManager)
         self._findings = registry.get(Findings)
@@ -35,7 +36,6 @@ class Supplier:
         self._before: dict[Entry, int] = {}  # the roles that each URL had until the browser asked
 
     def answer(self, want: Want) -> Answer | None:
-        """None refuses the request."""
         if not (url := self._url_of(want)):
             self._events.log("info", f"{self.page.url} tried to POST to {want.url}; see `allow_post`")
             return None
@@ -49,6 +49,14 @@ class Supplier:
             return Answer(200, {"content-type": version.content_type}, self._data.bodies.read(version.body))
         except (StoppedError, DamagedBodyError):
             return None  # both come to light elsewhere
+
+    def claim(self, url: str) -> bool:
+        """Only a link that the crawl has followed already is safe to click."""
+        entry = self._data.catalog.find(url)
+        if self._clicked is None or entry is None or entry is self.page or entry.id in self._clicked:
+            return False
+        self._clicked.add(entry.id)
+        return self._is_scripted_page(entry) and urls.origin(url) == urls.origin(self.page.url)
 
     def found(self, sight: Sight, links: Links) -> list[tuple[str, int]]:
         """What the page's scripts brought in, each URL in the role that the copy needs it in."""
@@ -96,7 +104,14 @@ class Supplier:
         web = url.startswith(urls.WEB_SCHEMES)
         return web and (self._scope.on_site(url) or self._identity.is_signed_in(url))
 
+    def _is_scripted_page(self, entry: Entry) -> bool:
+        found = Snapshot(self._data).destination(entry)
+        linked = self._findings.reached(entry) and entry.accepted & (Kind.LINK | Kind.START)
+        return bool(linked and found and found[0].template)
+
     def _role(self, want: Want) -> Kind:
+        if want.kind == Kind.DATA and not want.post and self._is_scripted_page(self._met(want.url)):
+            return Kind.LINK  # the runtime reads such a page from its own file
         if want.kind == Kind.SCRIPT and want.origin:
             return Kind.SCRIPT if self._before[self._met(want.url)] & Kind.SCRIPT else Kind.MODULE
         if want.kind == Kind.ASSET:

@@ -7,8 +7,8 @@ from importlib.resources import files
 
 from playwright.async_api import Browser, Error, Page, Request, Route
 
-from harvest.render.sight import Sight
-from harvest.render.visit import MOST_SECONDS, Serve, Visit
+from harvest.render.sight import Server, Sight
+from harvest.render.visit import MOST_SECONDS, Visit
 
 _PROBE = files("harvest.render").joinpath("probe.js").read_text("utf-8")
 
@@ -30,9 +30,9 @@ class Tab:
         await context.route(re.compile("^https?:"), tab._route)
         return tab
 
-    async def visit(self, url: str, serve: Serve | None) -> Sight:
-        """`serve` answers the page's requests. Without it, the page has no network at all."""
-        self._visit = Visit(self._page, url, serve)
+    async def visit(self, url: str, server: Server | None) -> Sight:
+        """Without `server`, the page has no network at all."""
+        self._visit = Visit(self._page, url, server)
         try:
             return await self._visit.watch()
         finally:

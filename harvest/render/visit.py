@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -13,7 +13,7 @@ from playwright.async_api import ConsoleMessage, Error, Page, Request, Route
 
 from harvest import urls
 from harvest.parse.model import Kind
-from harvest.render.sight import Answer, Sight, Want
+from harvest.render.sight import Server, Sight, Want
 
 # How long a page may keep the browser busy. Time spent waiting for the site does not count.
 MOST_SECONDS = 20
@@ -21,6 +21,8 @@ MOST_REQUESTS = 5000
 MOST_ROUTES = 500
 _SETTLING_SECONDS = 3
 _SCROLLS = 4  # an endless list is followed this far
+_MOST_CLICKS = 50  # other visits take the rest
+_UNHANDLED_CLICKS = 5  # after so many, the page is taken to have no router
 _TICK = 0.05
 
 _KINDS = {
@@ -35,8 +37,6 @@ _NEVER = ("eventsource", "ping", "cspviolationreport")
 _ROUTE = re.compile(r"#[/!][^?]*")
 _MISSING = re.compile(r"harvest: (asset|data|module|worker) not saved: (\S+)")
 
-Serve = Callable[[Want], Awaitable[Answer | None]]
-
 
 class _Findings(msgspec.Struct):
     base: str
@@ -49,8 +49,8 @@ class _Findings(msgspec.Struct):
 
 
 class Visit:
-    def __init__(self, page: Page, url: str, serve: Serve | None) -> None:
-        self._page, self._url, self._serve = page, url, serve
+    def __init__(self, page: Page, url: str, server: Server | None) -> None:
+        self._page, self._url, self._server = page, url, server
         self._sight = Sight()
         self._pending = 0
         self._requests = 0
@@ -58,7 +58,7 @@ class Visit:
         self._began = self._clock()
         self._opened = False
         self._listeners: dict[Any, Callable[[Any], None]] = {"pageerror": self._note_error}
-        if not serve:
+        if not server:
             self._listeners |= {
                 "console": self._hear,
                 "request": lambda _: self._count(1),
@@ -72,7 +72,7 @@ class Visit:
         looking = asyncio.ensure_future(self._look())
         try:
             while not (await asyncio.wait([looking], timeout=_TICK))[0]:
-                self._waited += _TICK if self._pending and self._serve else 0
+                self._waited += _TICK if self._pending and self._server else 0
                 if self._clock() - self._began > MOST_SECONDS:
                     self._sight.fault = f"it kept the browser busy for over {MOST_SECONDS} s"
                     return self._sight
@@ -96,7 +96,7 @@ class Visit:
         url = urls.resolve(self._url, request.url)
         if self._requests > MOST_REQUESTS:
             self._sight.shortfall = f"only {MOST_REQUESTS:,} of its requests were answered"
-        if not (url and self._serve) or request.resource_type in _NEVER or self._requests > MOST_REQUESTS:
+        if not (url and self._server) or request.resource_type in _NEVER or self._requests > MOST_REQUESTS:
             return await route.abort()
         posts = request.method == "POST" and _KINDS.get(request.resource_type) == Kind.DATA
         if request.method not in ("GET", "HEAD") and not posts:
@@ -114,7 +114,9 @@ class Visit:
             post = (header("content-type", ""), request.post_data_buffer or b"") if posts else None
             want = Want(url, kind, header("referer", ""), header("origin", ""), post)
             self._sight.wants.append(want)
-        if request.resource_type == "media" or not (answer := await self._serve(want)):
+        if request.resource_type == "media" or not (
+            answer := await asyncio.to_thread(self._server.answer, want)
+        ):
             return await route.abort()
         return await route.fulfill(status=answer.status, headers=answer.headers, body=answer.content)
 
@@ -133,9 +135,26 @@ class Visit:
                 break
         found = await self._findings()
         self._sight.text = found.text
-        if self._serve:
+        if self._server:
             self._sight.frozen = str(await self._probe("frozen"))
+            # The copy is compared with the page as it loaded, whatever the clicks go on to do.
+            errors, leaves = list(self._sight.errors), self._sight.leaves
             await self._follow_fragments(found)
+            await self._follow_router(found, self._server)
+            self._sight.errors, self._sight.leaves = errors, leaves
+
+    async def _follow_router(self, found: _Findings, server: Server) -> None:
+        """A router that handles a click loads other files than the page that it leads to would."""
+        unhandled = 0
+        for url in islice(filter(server.claim, _resolved(found.base, found.links)), _MOST_CLICKS):
+            self._began = self._clock()
+            if await self._probe("click", url):
+                await self._settle()
+                self._take(await self._findings())
+                if await self._probe("goBack"):
+                    await self._settle()
+            elif (unhandled := unhandled + 1) == _UNHANDLED_CLICKS:
+                return
 
     async def _follow_fragments(self, found: _Findings) -> None:
         """Some apps keep their routes after the `#`, where no crawl can see them."""
@@ -178,8 +197,8 @@ class Visit:
             await asyncio.sleep(_TICK)
         return last
 
-    async def _probe(self, function: str) -> Any:
-        return await self._page.evaluate(f"__harvestProbe.{function}()")
+    async def _probe(self, function: str, argument: str = "") -> Any:
+        return await self._page.evaluate(f"argument => __harvestProbe.{function}(argument)", argument)
 
     def _note_error(self, error: Error) -> None:
         self._sight.errors.append(error.message.partition("\n")[0][:200])

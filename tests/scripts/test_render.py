@@ -194,3 +194,16 @@ def test_an_allowed_post_is_sent_kept_and_answered_from_disk(site, mirror, tab):
     assert site.asked() == ["/"]
     tab.goto(result.file(site.url).as_uri())
     shows(tab, "ÉB")
+
+
+def test_what_a_router_loads_for_a_click_is_saved(site, mirror, tab):
+    router = """<p id=out></p><a href=/>home</a><a id=go href=/next>next</a><a href=/private>out</a><script>
+        document.onclick = async event => {
+          event.preventDefault(); history.pushState(null, '', event.target.href)
+          out.textContent = await (await fetch('/part' + location.pathname)).text() }</script>"""
+    site.routes = {"/": html(router), "/next": html(router), "/part/next": Reply("routed", "text/plain")}
+    result = mirror(site.url, filters=[{"exclude": "/private"}])
+    assert "/part/private" not in site.asked()
+    tab.goto(result.file(site.url).as_uri())
+    tab.click("#go")
+    shows(tab, "routed")

@@ -44,7 +44,8 @@ export function headFor(url) {
 }
 
 /**
- * A router that lacks a file would show its error page. Loading the route afresh does better.
+ * A router that lacks a file would show its error page. Loading the route afresh does better,
+ * and then the promise never settles.
  * @param {Use} use
  * @param {string} url
  */
@@ -56,6 +57,7 @@ export async function reportMissing(use, url) {
   heading = null;
   const saved = await find(route);
   location[route === currentUrl() ? "replace" : "assign"](saved?.file ? fileAddress(saved, route) : route);
+  await new Promise(() => {});
 }
 
 /** @param {Function} native @param {History} self @param {any[]} args */

@@ -39,7 +39,7 @@ export async function read(url) {
   if (saved ? !saved.file : isAd(url)) return notFound(url);
   const text = saved?.file.endsWith(".html") ? await readPage(saved.file) : null;
   if (text !== null) return { url: saved?.final ?? url, type: "text/html; charset=utf-8", text };
-  if (!url.includes("harvest-post=")) reportMissing("data", url);
+  if (!url.includes("harvest-post=")) await reportMissing("data", url);
   // Another host may well answer a page on disk. The site's own would refuse it.
   return new URL(url).origin === savedUrl.origin ? notFound(url) : null;
 }
