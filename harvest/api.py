@@ -96,7 +96,8 @@ class Mirror:
 
     def on(self, event: type[Heard], listener: Callable[[Heard], object]) -> Self:
         """Call `listener` for each event of this class, on the thread where it happens."""
-        self._events.listen(event, listener)
+        for kind in event.__subclasses__() or [event]:
+            self._events.listen(kind, listener)
         return self
 
     def extend(self, kind: type[Extension], extension: Extension) -> Self:

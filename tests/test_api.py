@@ -33,6 +33,13 @@ def test_a_run(site, capsys):
     assert index.is_file()
 
 
+def test_a_listener_for_the_base_class_hears_every_kind(site):
+    site.routes = {"/": linking("dead")}
+    heard = set()
+    harvest.Mirror(site.url).on(harvest.Event, lambda event: heard.add(type(event))).run()
+    assert heard >= {harvest.Working, harvest.LinkFound, harvest.PageReceived, harvest.FetchFailed}
+
+
 def test_a_mistake_raises_at_once_and_writes_nothing(site, tmp_path):
     with pytest.raises(harvest.UsageError, match="did you mean depth"):
         harvest.Mirror(site.url, deth=2)

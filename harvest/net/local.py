@@ -1,6 +1,7 @@
 """The transport for a `file:` start URL, confined to its folder."""
 
 import os
+import re
 import stat
 from pathlib import Path
 from urllib.request import url2pathname
@@ -14,6 +15,7 @@ from harvest.net.messages import Reply, Request
 from harvest.net.pace import Deadline
 
 _INDEXES = ("index.html", "index.htm")
+_TOP = re.compile(r"file:///(?:[A-Za-z]:/)?")
 
 
 class _File(Reply):
@@ -33,10 +35,23 @@ class _File(Reply):
         self._file.close()
 
 
+def start_folders(config: Config) -> list[str]:
+    starts = [url.partition("?")[0] for url in config.url if url.startswith("file:///")]
+    return [url.rstrip("/") + "/" if os.path.isdir(_path(url)) else urls.folder(url) for url in starts]
+
+
+def rooted(url: str, folders: list[str]) -> str:
+    """A site built for a server writes /style.css, and means the one in its own top folder."""
+    top = _TOP.match(url)
+    if not top or url.startswith(tuple(folders)):
+        return url
+    guesses = (folder + url[top.end() :] for folder in folders)
+    return next((guess for guess in guesses if os.path.exists(_path(guess))), url)
+
+
 class Local:
     def __init__(self, config: Config) -> None:
-        starts = [_path(url) for url in config.url if url.startswith("file:///")]
-        self._roots = [Path(os.path.realpath(one if os.path.isdir(one) else one.parent)) for one in starts]
+        self._roots = [Path(os.path.realpath(_path(folder))) for folder in start_folders(config)]
         projects = Path(os.path.realpath(config.projects or "projects"))
         is_source = any(root.is_relative_to(projects) for root in self._roots)
         self._output = projects / (config.name or "") if is_source else projects
@@ -69,6 +84,9 @@ def _answer(request: Request, path: Path, deadline: Deadline) -> Reply:
         raise RefusedError("scheme", "neither a file nor a folder")
     if not address.endswith("/"):
         return static.moved(address + "/")
+    for up, above in enumerate(_path(address).parents, 1):
+        if above.samefile(path):  # a symbolic link to a folder above it, which would never end
+            return static.moved(address.rsplit("/", up + 1)[0] + "/")
     if index := next((name for name in _INDEXES if (path / name).is_file()), None):
         return static.moved(address + index)
     return static.folder(address, (os.fsencode(one.name) + b"/" * one.is_dir() for one in path.iterdir()))

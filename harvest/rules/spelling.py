@@ -1,6 +1,8 @@
 """Folds the spellings of one resource into one URL."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from urllib.parse import unquote
 
 from harvest import registry, urls
@@ -29,6 +31,11 @@ class Spelling:
         self._ignored = re.compile(names, re.IGNORECASE) if names else None
         self._surplus = surplus_parameters(config)
         self.aliases = dict(read_alias(alias, host) for alias, host in config.hosts.aliases.items())
+        self._rooted: Callable[[str], str] | None = None
+        if any(url.startswith("file:") for url in config.url):
+            from harvest.net import local
+
+            self._rooted = partial(local.rooted, folders=local.start_folders(config))
         # Links that were stored under other settings are read again.
         self.settings = (config.keep_params, config.ignore_params, self._surplus, self.aliases)
         self.dropped: set[str] = set()  # for the summary
@@ -36,6 +43,8 @@ class Spelling:
     def canonical(self, url: str) -> str:
         if self.aliases and url.startswith(urls.WEB_SCHEMES):
             url = self._unaliased(url)
+        if self._rooted:
+            url = self._rooted(url)
         if "=" not in url:
             return url
         address, _, query = url.partition("?")

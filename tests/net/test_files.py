@@ -2,6 +2,7 @@
 
 import os
 import random
+import sys
 import threading
 
 import pytest
@@ -128,3 +129,25 @@ def test_a_web_page_never_leads_to_a_local_file(mirror, site, root):
     (root / "index.html").write_text("local")
     result = mirror(site.url, url=[site.url, (root / "index.html").as_uri()], fetch_level=2)
     assert result.status == 0 and not result.file(local)
+
+
+def test_links_from_the_root_of_a_local_site_mean_its_folder(mirror, tmp_path):
+    top = tmp_path / "built"
+    (top / "blog").mkdir(parents=True)
+    (top / "index.html").write_text("<a href=/blog/post.html>post</a>")
+    (top / "blog/post.html").write_text("<link rel=stylesheet href=/style.css><a href=/>home</a>")
+    (top / "style.css").write_text("a {color: red}")
+    result = mirror(top.as_uri())
+    post = result.text((top / "blog/post.html").as_uri())
+    assert "../style.css" in post and "../index.html" in post
+    assert result.text((top / "style.css").as_uri()) == "a {color: red}"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="symbolic links need a privilege there")
+def test_a_symbolic_link_to_a_folder_above_is_saved_once(mirror, tmp_path):
+    top = tmp_path / "tree"
+    (top / "a").mkdir(parents=True)
+    (top / "a/note.txt").write_text("once")
+    (top / "a/up").symlink_to(top)
+    result = mirror(top.as_uri())
+    assert result.urls == {top.as_uri() + path for path in ("/", "/a/", "/a/note.txt")}
