@@ -180,7 +180,7 @@ def test_cookies_txt_as_it_is_really_saved(tmp_path, content):
     ("content", "cause"),
     [
         ('[{"name": "sid", "value": "hunter2"}]', "line 1 .* Netscape"),
-        ("#\n127.0.0.1\tFALSE\t/\tFALSE\t4.1E+09\tsid\thunter2", "line 2"),
+        ("#\n127.0.0.1\tFALSE\t/\tsid\thunter2", "line 2"),
         ("other.test\tFALSE\t/\tFALSE\t0\tsid\thunter2", "no unexpired cookie for 127.0.0.1"),
         ("127.0.0.1\tFALSE\t/\tFALSE\t99\tsid\thunter2", "no unexpired cookie"),
     ],
@@ -197,6 +197,20 @@ def test_cookies_for_localhost_are_sent(connect, site, tmp_path):
     url = site.url.replace("127.0.0.1", "localhost")
     get(connect(url, auth={"cookies": str(tmp_path / "c.txt")}), url)
     assert site.seen[0].headers["Cookie"] == "sid=1"
+
+
+def test_odd_cookies_in_a_whole_export_do_not_spoil_it(tmp_path):
+    lines = [
+        "a.org\tFALSE\t/a b\tFALSE\tundefined\tmy name\tx\u2028y",
+        "a.org\tFALSE\t/\tFALSE\t9223372036854775807\tfar\t1",
+        "a.org\tFALSE\t/\tFALSE\t0\t\t",
+        "\tFALSE\t/C:/page\tFALSE\t0\tof_a_file\t1",
+    ]
+    (tmp_path / "c.txt").write_text("\n".join(lines), encoding="utf-8")
+    assert cookie_file.read(str(tmp_path / "c.txt")) == [
+        Cookie("my name", "x\xe2\x80\xa8y", "a.org", "/a b"),
+        Cookie("far", "1", "a.org"),
+    ]
 
 
 def test_a_stranger_follows_every_link(mirror, site):
