@@ -1,8 +1,6 @@
 """harvest export"""
 
-import signal
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +9,7 @@ from pathlib import Path
 import click
 
 from harvest.cli.options import json_option, project_argument
+from harvest.cli.signals import stop_on_signals
 from harvest.cli.terminal import say, say_json
 from harvest.data.manager import DataManager
 from harvest.data.project import Project
@@ -46,8 +45,8 @@ def export_command(
     with DataManager(project) as data:
         run = chosen_run(data, number)
         _warn_about(data, run, asked=number is not None)
-        with _interruptible(), _progress(project.name, quiet) as on_progress:
-            export(data, run, format, output, on_progress)
+        with stop_on_signals() as stop, _progress(project.name, quiet) as on_progress:
+            export(data, run, format, output, on_progress, stop)
     written = sum(path.stat().st_size for path in (output, *output.rglob("*")) if path.is_file())
     if as_json:
         facts = {"run": run.number, "format": format, "output": output.absolute(), "bytes": written}
@@ -71,19 +70,6 @@ def _warn_about(data: DataManager, run: Run, asked: bool) -> None:
         say(f"Run {run.number} has not finished, so the export holds only what it has so far.", err=True)
     elif not asked and (last := data.last_run()) and last.number > run.number:
         say(f"Run {last.number} has not finished, so this is run {run.number}.", err=True)
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """SIGTERM acts as Ctrl-C does, so that the draft is cleared away."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager

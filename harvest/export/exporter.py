@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import threading
 from importlib import import_module
 from pathlib import Path
 
@@ -28,7 +29,9 @@ def chosen_run(data: DataManager, number: int | None) -> Run:
     )
 
 
-def export(data: DataManager, run: Run, format: str, output: Path, on_progress: OnProgress) -> None:
+def export(
+    data: DataManager, run: Run, format: str, output: Path, on_progress: OnProgress, stop: threading.Event
+) -> None:
     """A file at `output` is replaced. A folder there must be empty."""
     chosen = FORMATS[format]
     write = import_module(chosen.module).write
@@ -39,7 +42,7 @@ def export(data: DataManager, run: Run, format: str, output: Path, on_progress: 
         # The draft has the output's name, which some formats record or take a hint from.
         draft = Path(scratch, "draft", place.name)
         draft.parent.mkdir()
-        write(Source(data, run, Path(scratch), on_progress), draft)
+        write(Source(data, run, Path(scratch), on_progress, stop), draft)
         if place.is_dir():
             place.rmdir()
         files.rename(draft, place)

@@ -1,5 +1,6 @@
 """What every format is made from: one run of a project, and a place to work."""
 
+import threading
 from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, datetime
 from functools import cached_property
@@ -14,6 +15,7 @@ from harvest.data.plan import plan_for_project
 from harvest.data.records import Entry, Run, Version
 from harvest.data.snapshot import Snapshot
 from harvest.errors import DamagedBodyError, ProjectError
+from harvest.localize.hurry import Hurry
 from harvest.localize.localizer import Localizer, write_index
 from harvest.localize.roster import Roster
 from harvest.parse import media
@@ -41,11 +43,13 @@ class Folder(NamedTuple):
 
 
 class Source:
-    def __init__(self, data: DataManager, run: Run, scratch: Path, on_progress: OnProgress) -> None:
+    def __init__(
+        self, data: DataManager, run: Run, scratch: Path, on_progress: OnProgress, stop: threading.Event
+    ) -> None:
         self.data, self.run, self.scratch = data, run, scratch
         self.name = data.project.name
         self.snapshot = Snapshot(data, run.number)
-        self._on_progress = on_progress
+        self._on_progress, self._stop = on_progress, stop
 
     @cached_property
     def start(self) -> tuple[Entry, Version]:
@@ -64,11 +68,11 @@ class Source:
         return self.start[1].title or self.name
 
     def begin(self, phase: str) -> None:
-        self._on_progress(phase, 0, 0)
+        self._step(phase, 0, 0)
 
     def each(self, phase: str, items: Collection[Item]) -> Iterator[Item]:
         for done, item in enumerate(items):
-            self._on_progress(phase, done, len(items))
+            self._step(phase, done, len(items))
             yield item
 
     def browsable(self) -> Folder:
@@ -77,8 +81,10 @@ class Source:
         root = self.scratch / "browsable"
         config = plan_for_project(self.data.project).config
         options = msgspec.structs.replace(config.localize, links="relative")
-        if damaged := Localizer(self.snapshot, options, root / "site", ad_hosts(config).entries).write_all():
+        localizer = Localizer(self.snapshot, options, root / "site", ad_hosts(config).entries)
+        if damaged := localizer.write_all(Hurry(self._stop)):
             raise damage(damaged[0])
+        self._check_stop()
         roster = Roster(self.snapshot, root / "site")
         roster.settle(self.data.catalog)
         copies = {
@@ -88,6 +94,15 @@ class Source:
         start_page = roster.name(self.start[0])
         write_index(root / "index.html", start_page)
         return Folder(root, root / "site", copies, start_page)
+
+    def _step(self, phase: str, done: int, total: int) -> None:
+        self._check_stop()
+        self._on_progress(phase, done, total)
+
+    def _check_stop(self) -> None:
+        """Only between steps: libzim cannot take an exception in the middle of one."""
+        if self._stop.is_set():
+            raise KeyboardInterrupt
 
 
 def damage(entry: Entry) -> DamagedBodyError:
