@@ -5,15 +5,20 @@ VENV ?= .venv
 SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := $(VENV)/$(SCRIPTS)
 PIP := $(BIN)/python -m pip --disable-pip-version-check
+# Without bytecode, each of the tests' many child processes would compile harvest anew.
+unexport PYTHONDONTWRITEBYTECODE
 export HARVEST_ARCHIVE_TOOLS ?= $(VENV)/archive-tools
 
-.PHONY: demo test lint docs clean
+.PHONY: demo test bench lint docs clean
 
 demo: $(VENV)/installed
 	$(BIN)/harvest demo
 
 test: $(VENV)/installed-dev $(HARVEST_ARCHIVE_TOOLS)/installed
 	$(BIN)/python -m pytest -q -n auto $(ARGS)
+
+bench: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -37,7 +42,7 @@ $(VENV)/installed: pyproject.toml | $(VENV)/created
 	@touch $@
 
 $(VENV)/installed-dev: pyproject.toml | $(VENV)/created
-	$(PIP) install --quiet --no-compile --editable '.[dev]'
+	$(PIP) install --quiet --editable '.[dev]'
 	@touch $@ $(VENV)/installed
 
 # These judge the exports in the tests. They pin many libraries, so they are kept apart.

@@ -38,7 +38,6 @@ from harvest.crawl.standins import hold_stand_ins
 from harvest.crawl.supervisor import Supervisor
 from harvest.crawl.walk import Walk
 from harvest.crawl.worker import Worker
-from harvest.data.ads import ad_hosts
 from harvest.data.manager import DataManager
 from harvest.data.plan import Plan
 from harvest.data.project import Project
@@ -140,7 +139,7 @@ def _add_storage(parts: Registry, plan: Plan, events: Events, journal: Journal |
     parts.add(events)
     plugins.load(parts)
     data = parts.add(DataManager(project, journal))
-    parts.add(Localizer(Snapshot(data), plan.config.localize, project.site, ad_hosts(plan.config).entries))
+    parts.add(Localizer(Snapshot(data), plan.config, project.site))
     return data
 
 

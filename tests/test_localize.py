@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from harvest import engine
-from harvest.config.schema import Localize
+from harvest.config.schema import Config
 from harvest.data import files
 from harvest.data.files import DRAFT_PREFIX
 from harvest.data.plan import plan_for_project
@@ -110,7 +110,7 @@ def test_a_saved_page_does_not_call_a_skipped_ad_host(mirror, site, tmp_path):
     site.routes = {"/": html("<script src=/ad></script><a href=/ad>an offer</a>")}
     with mirror(site.url).data() as data:
         data.catalog.find(f"{site.url}ad").verdict = Verdict("ads", "an ad host")
-        Localizer(Snapshot(data), Localize(), tmp_path / "out").write_all()
+        Localizer(Snapshot(data), Config((site.url,)), tmp_path / "out").write_all()
     saved = (tmp_path / "out" / host(site) / "index.html").read_text()
     assert saved == html(f"<script src=data:,></script><a href={site.url}ad>an offer</a>")
 
@@ -167,7 +167,7 @@ def test_a_change_of_type_earns_a_new_name_and_an_earlier_run_gets_a_fitting_one
     result = mirror(site.url)
     assert result.files == {f"{host(site)}/index.html", f"{host(site)}/a.png"}
     with result.data() as data:
-        Localizer(Snapshot(data, run=1), Localize(), tmp_path / "then").write_all()
+        Localizer(Snapshot(data, run=1), Config((site.url,)), tmp_path / "then").write_all()
         assert data.catalog.find(f"{site.url}a").name.endswith("a.png")
     assert references(tmp_path / "then" / host(site) / "index.html") == ["a.html"]
     assert (tmp_path / "then" / host(site) / "a.html").read_text() == "a page"
@@ -186,7 +186,7 @@ def test_a_damaged_body_is_reported_and_the_rest_is_written(mirror, site, tmp_pa
     with mirror(site.url).data() as data:
         entry = data.catalog.find(f"{site.url}a")
         os.unlink(data.bodies.path(data.copy(entry).body))
-        assert Localizer(Snapshot(data), Localize(), tmp_path / "out").write_all() == [entry]
+        assert Localizer(Snapshot(data), Config((site.url,)), tmp_path / "out").write_all() == [entry]
     assert {path.name for path in stamps(tmp_path / "out")} == {"index.html", "b.html"}
 
 

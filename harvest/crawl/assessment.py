@@ -30,6 +30,11 @@ def assess(run: Run, walk: int) -> None:
     failed = [e for e in troubled if e.outcome == Outcome.FAILED and scope.on_site(e.url) and e not in starts]
     held = [entry for entry in troubled if entry.outcome == Outcome.HELD]
     run.messages += faults + barred + (landing.strays() if run.state == "finished" else [])
+    shut_out = _shut_out(troubled, run)
+    if shut_out:
+        run.messages.append(
+            f"The server now refuses {_some(shut_out)}, as after a ban. The older copies stay."
+        )
     if failed:
         run.messages.append(f"{_some(failed)} could not be fetched. Resume to try again.")
     if (held and not run.status) or len(held) > 1:
@@ -40,8 +45,15 @@ def assess(run: Run, walk: int) -> None:
     run.messages += _remarks([entry for entry in troubled if not (barred and entry.verdict == NOFOLLOW)])
     if not run.status and (barred or len(faults) == len(landing.starts)):
         run.status = ExitStatus.FAILED.value
-    elif not run.status and (faults or failed or held):
+    elif not run.status and (faults or failed or held or shut_out):
         run.status = ExitStatus.INCOMPLETE.value
+
+
+def _shut_out(troubled: list[Entry], run: Run) -> list[Entry]:
+    """The saved files that this run was forbidden, if they are too many to be dead links."""
+    lost = [e for e in troubled if e.media_type and e.changed == run.number]
+    refused = [e for e in lost if e.verdict and e.verdict.reason in ("HTTP 401", "HTTP 403")]
+    return refused if len(refused) >= max(3, run.totals.files / 2) else []
 
 
 def _barred_at_the_start(troubled: list[Entry], starts: set[Entry]) -> list[str]:

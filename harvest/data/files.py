@@ -13,6 +13,7 @@ from typing import BinaryIO
 StrPath = str | os.PathLike[str]
 
 DRAFT_PREFIX = ".harvest-draft-"
+_OWN_DRAFTS = f"{DRAFT_PREFIX}{os.urandom(3).hex()}-"  # thread ids repeat from machine to machine
 _FICLONE = 0x40049409
 _RENAME_PAUSES = (0.01, 0.05, 0.2, 1.0)
 
@@ -41,7 +42,7 @@ def share(source: StrPath, path: StrPath, modified: float | None = None) -> None
 @contextmanager
 def replacing(path: StrPath, modified: float | None = None) -> Iterator[str]:
     """Yield a name to write to. The file takes the place of `path` only if all goes well."""
-    draft = os.path.join(os.path.dirname(path) or ".", f"{DRAFT_PREFIX}{threading.get_native_id()}")
+    draft = os.path.join(os.path.dirname(path) or ".", f"{_OWN_DRAFTS}{threading.get_native_id()}")
     try:
         yield draft
         if modified is not None:

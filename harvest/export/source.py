@@ -7,9 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-import msgspec
-
-from harvest.data.ads import ad_hosts
 from harvest.data.manager import DataManager
 from harvest.data.plan import plan_for_project
 from harvest.data.records import Entry, Run, Version
@@ -79,9 +76,7 @@ class Source:
         """Written afresh, since site/ may belong to a later run, or hold the user's own edits."""
         self.begin("linking pages")
         root = self.scratch / "browsable"
-        config = plan_for_project(self.data.project).config
-        options = msgspec.structs.replace(config.localize, links="relative")
-        localizer = Localizer(self.snapshot, options, root / "site", ad_hosts(config).entries)
+        localizer = Localizer(self.snapshot, plan_for_project(self.data.project).config, root / "site")
         if damaged := localizer.write_all(Hurry(self._stop)):
             raise damage(damaged[0])
         self._check_stop()

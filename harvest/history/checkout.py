@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from harvest.config.schema import Localize
 from harvest.data.manager import DataManager
+from harvest.data.plan import plan_for_project
 from harvest.data.records import Entry
 from harvest.data.snapshot import Snapshot
 from harvest.errors import ProjectError, UsageError
@@ -17,7 +17,7 @@ def check_out(data: DataManager, run: int, folder: Path) -> Path:
     check_run(data, run)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{folder} is in use; name a new or empty folder")
-    localizer = Localizer(Snapshot(data, run), Localize(), folder / "site")
+    localizer = Localizer(Snapshot(data, run), plan_for_project(data.project).config, folder / "site")
     damaged = localizer.write_all()
     start_page = next(filter(None, map(localizer.file_of, _starts(data))), "")
     if not start_page:

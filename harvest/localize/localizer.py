@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from harvest.config.schema import Localize
+from harvest.config.schema import Config
 from harvest.data import files
+from harvest.data.ads import ad_hosts
 from harvest.data.records import Body, Entry, Links, Version
 from harvest.data.snapshot import Snapshot
 from harvest.errors import DamagedBodyError
@@ -38,13 +39,14 @@ class _Recipe(NamedTuple):
 
 
 class Localizer:
-    def __init__(
-        self, snapshot: Snapshot, options: Localize, folder: Path, ad_hosts: tuple[str, ...] = ()
-    ) -> None:
-        self._ad_hosts = ad_hosts
-        self._snapshot, self._data, self._options = snapshot, snapshot.data, options
+    def __init__(self, snapshot: Snapshot, config: Config, folder: Path) -> None:
+        """Any folder but the project's own site/ is made to be carried away, so its links are relative."""
+        self._ad_hosts = ad_hosts(config).entries
+        self._snapshot, self._data, self._options = snapshot, snapshot.data, config.localize
         self._folder = folder.absolute()
         self._roster = Roster(snapshot, self._folder)
+        if not self._roster.recorded:
+            self._options = msgspec.structs.replace(config.localize, links="relative")
         self._inlined = lru_cache(maxsize=16)(self._read_for_inlining)
         self._scripts = self._script_support()
         self._swept = False

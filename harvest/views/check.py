@@ -10,7 +10,6 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from harvest.config.schema import Config
-from harvest.data.ads import ad_hosts
 from harvest.data.bodies import describe
 from harvest.data.manager import DataManager, last_copy
 from harvest.data.records import DAMAGED, Body, Entry
@@ -46,9 +45,7 @@ class Checker:
 
     def __init__(self, data: DataManager, config: Config) -> None:
         self._data, self._project, self._config = data, data.project, config
-        self._localizer = Localizer(
-            Snapshot(data), config.localize, data.project.site, ad_hosts(config).entries
-        )
+        self._localizer = Localizer(Snapshot(data), config, data.project.site)
 
     def check(self) -> Checkup:
         checkup = Checkup()

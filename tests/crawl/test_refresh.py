@@ -209,3 +209,11 @@ def test_a_start_page_that_leads_to_another_folder_is_remarked_on(mirror, site):
     site.routes["/latest/"] = moved("/v2/", 302)
     assert "--accept" in mirror.command("refresh").output
     assert paths(mirror.command("refresh", "--accept"), site) == {"/v1/", "/v2/", "/v2/a"}
+
+
+def test_a_ban_in_the_middle_of_a_refresh_is_no_complete_run(mirror, site):
+    site.routes = tangle(12)
+    before = contents(mirror(site.url))
+    site.routes, site.fallback = {"/": site.routes["/"]}, Reply(status=403)
+    result = mirror(site.url)
+    assert (result.status, contents(result)) == (3, before) and "refuses" in result.output
