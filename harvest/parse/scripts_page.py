@@ -12,7 +12,7 @@ from harvest.parse.model import EMPTY_SHELL, Kind, Scripting
 from harvest.parse.references import References
 
 _CLASSIC = re.compile(r"(?:(?:text|application)/(?:x-)?(?:java|ecma|j|live)script[\d.]*)?")
-_STRING = re.compile(rb""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'""")
+_STRING = re.compile(rb""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?""")
 _CALLED = re.compile(rb"\b([A-Za-z_]\w*+)\(")
 _CACHED_SIZE = 20_000
 _SHELL_TEXT = 200  # room for a title, "Loading" and a plea to switch scripts on

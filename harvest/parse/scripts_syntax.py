@@ -7,6 +7,7 @@ The edits call the runtime, in localize/runtime/.
 import json
 import re
 
+import msgspec
 import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser
 
@@ -35,6 +36,7 @@ _BINDING_FIELDS = {
     "for_in_statement": "left",
     "pair_pattern": "value",
 }
+_LONGEST_CHAIN = 50  # of properties and calls; looking further would take quadratic time
 _GLOBALS = (b"window", b"self", b"globalThis")
 _OTHER_METHOD = re.compile(rb"""\bmethod\b(?!["']?\s*:\s*["'`](?i:get)["'`])|\.\.\.""")
 _READ_BY_SCRIPTS = (".wasm", ".json", ".txt", ".bin")
@@ -43,10 +45,17 @@ _READ_BY_SCRIPTS = (".wasm", ".json", ".txt", ".bin")
 def examine(content: bytes, words: list[tuple[int, int]]) -> Script:
     root = Parser(_LANGUAGE).parse(content).root_node
     found = _Findings()
+    cursor = root.walk()
+    path = [root]
+    # One cursor goes through the words in order, since tree-sitter finds a parent by searching from the root.
     for start, end in words:
-        node = root.descendant_for_byte_range(start, end)
-        if node and node.parent and node.byte_range == (start, end) and not node.parent.is_error:
-            found.look_at(node, node.parent)
+        while path[-1].end_byte < end and cursor.goto_parent():
+            path.pop()
+        while cursor.goto_first_child_for_byte(start) is not None and (child := cursor.node):
+            found.parents[child.id] = path[-1]
+            path.append(child)
+        if len(path) > 1 and path[-1].byte_range == (start, end) and not path[-2].is_error:
+            found.look_at(path[-1], path[-2])
     first = next((node.start_byte for node in root.children if not _is_prologue(node)), 0)
     # Where two edits meet, what closes comes before what opens, and the outer call opens first.
     edits = [edit for _, edit in sorted(found.edits, key=lambda pair: (pair[1][0], pair[0]))]
@@ -58,12 +67,13 @@ class _Findings:
         self.references: list[Reference] = []
         self.edits: list[tuple[tuple[int, int], tuple[int, int, str]]] = []
         self.module = False
+        self.parents: dict[int, Node] = {}
 
     def look_at(self, node: Node, parent: Node) -> None:
         if node.text == b"location":
             self._location(node, parent)
         elif node.type in ("import", "export"):
-            self._module_syntax(parent.parent if parent.type == "import" and parent.parent else parent)
+            self._module_syntax(self._up(parent) if parent.type == "import" else parent)
         elif node.type in ("identifier", "property_identifier"):
             self._request(node, parent)
 
@@ -74,23 +84,24 @@ class _Findings:
             self._replace(node, "location:__harvest.value(location)")
         elif parent.type == "member_expression":
             self._property(parent)
-        elif parent.parent and parent.parent.type == "subscript_expression":
-            if _is(parent, parent.parent, "index"):
-                self._property(parent.parent)
-        elif parent.type == "pair_pattern" and parent.parent and (declaration := parent.parent.parent):
-            value = declaration.child_by_field_name("value")
-            if value and declaration.type == "variable_declarator":
+        elif (access := self._up(parent)).type == "subscript_expression" and _is(parent, access, "index"):
+            self._property(access)
+        elif parent.type == "pair_pattern":
+            declaration = self._up(self._up(parent))
+            if declaration.type == "variable_declarator" and (
+                value := declaration.child_by_field_name("value")
+            ):
                 self._wrap(value, "owner")
 
     def _variable(self, node: Node, parent: Node) -> None:
         if parent.type in _ASSIGNMENTS and _is(node, parent, "left"):
             self._replace(node, " __harvest.slot(location,$=>location=$).href")
-        elif not _is_binding(node, parent) and not _is_constructor(node):
+        elif not _is_binding(node, parent) and not self._is_constructor(node):
             self._wrap(node, "value")
 
     def _property(self, access: Node) -> None:
         owner = access.child_by_field_name("object")
-        if owner is None or owner.type == "super" or _is_constructor(access):
+        if owner is None or owner.type == "super" or self._is_constructor(access):
             return
         # A call around part of an optional chain ends it, so the chain must start anew after it.
         resumes = _is_optional(owner) and not access.child_by_field_name("optional_chain")
@@ -116,11 +127,11 @@ class _Findings:
 
     def _beside_module(self, meta: Node) -> None:
         """`new URL("a.wasm", import.meta.url)`, perhaps inside `new Worker(...)` or `fetch(...)`."""
-        made = _call_of(meta.parent)
+        made = self._call_of(self._up(meta))
         name = _literal(_argument(made, 0)) if made and _callee(made) == b"URL" else None
         if made is None or not name or "." not in name.rpartition("/")[2].strip("."):
             return
-        user = _callee(outer) if (outer := _call_of(made)) else b""
+        user = _callee(outer) if (outer := self._call_of(made)) else b""
         if user == b"Worker":
             kind = Kind.WORKER
         elif user == b"fetch" or name.endswith(_READ_BY_SCRIPTS):
@@ -132,8 +143,8 @@ class _Findings:
     def _request(self, name: Node, parent: Node) -> None:
         owner = parent.child_by_field_name("object") if name.type == "property_identifier" else None
         callee = parent if owner else name
-        call = callee.parent
-        if call is None or not (_is(callee, call, "function") or _is(callee, call, "constructor")):
+        call = self._up(callee)
+        if not (_is(callee, call, "function") or _is(callee, call, "constructor")):
             return
         first, second = _argument(call, 0), _argument(call, 1)
         if name.text == b"open":
@@ -149,6 +160,22 @@ class _Findings:
         elif name.text == b"importScripts":
             for argument in _arguments(call):
                 self._refer(argument, Kind.WORKER)
+
+    def _up(self, node: Node) -> Node:
+        """The root is its own parent."""
+        return self.parents.get(node.id, node)
+
+    def _call_of(self, argument: Node) -> Node | None:
+        arguments = self._up(argument)
+        return self._up(arguments) if arguments.type == "arguments" else None
+
+    def _is_constructor(self, node: Node) -> bool:
+        """In `new a.location.B()`, a call would take the `new` for itself."""
+        for _ in range(_LONGEST_CHAIN):
+            if not _is(node, self._up(node), "object"):
+                break
+            node = self._up(node)
+        return _is(node, self._up(node), "constructor")
 
     def _refer(self, node: Node | None, kind: Kind, from_page: bool = False) -> None:
         if text := _literal(node):
@@ -174,29 +201,20 @@ def _is_binding(node: Node, parent: Node) -> bool:
     return parent.type in _BINDING_PARENTS or _is(node, parent, _BINDING_FIELDS.get(parent.type, "name"))
 
 
-def _is_constructor(node: Node) -> bool:
-    """In `new a.location.B()`, a call would take the `new` for itself."""
-    while node.parent and node.parent.type in _CHAIN and _is(node, node.parent, "object"):
-        node = node.parent
-    return node.parent is not None and _is(node, node.parent, "constructor")
-
-
-def _is_optional(node: Node | None) -> bool:
-    while node and node.type in _CHAIN:
+def _is_optional(node: Node) -> bool:
+    for _ in range(_LONGEST_CHAIN):
+        inner = node.child_by_field_name(_CHAIN[node.type]) if node.type in _CHAIN else None
+        if inner is None:
+            break
         if any(child.type in ("optional_chain", "?.") for child in node.children):
             return True
-        node = node.child_by_field_name(_CHAIN[node.type])
+        node = inner
     return False
 
 
 def _is_prologue(node: Node) -> bool:
     directive = node.type == "expression_statement" and node.children[0].type == "string"
     return directive or node.type in ("comment", "html_comment", "hash_bang_line")
-
-
-def _call_of(argument: Node | None) -> Node | None:
-    arguments = argument.parent if argument else None
-    return arguments.parent if arguments and arguments.type == "arguments" else None
 
 
 def _callee(call: Node) -> bytes:
@@ -220,6 +238,6 @@ def _literal(node: Node | None) -> str | None:
         return None
     text = (node.text or b"").decode(errors="replace")[1:-1]
     try:
-        return str(json.loads(f'"{text}"')) if "\\" in text else text
-    except ValueError:
+        return msgspec.json.decode(f'"{text}"', type=str) if "\\" in text else text
+    except msgspec.DecodeError:
         return None

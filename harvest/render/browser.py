@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -52,10 +52,11 @@ def program() -> str:
 async def launched(for_a_person: bool = False) -> AsyncIterator["Browser"]:
     """Unless it is for a person, it has no window and no network of its own."""
     executable = program()
-    from playwright.async_api import Error, async_playwright
+    from playwright.async_api import async_playwright
 
-    async with async_playwright() as playwright:
+    async with AsyncExitStack() as stack:
         try:
+            playwright = await stack.enter_async_context(async_playwright())
             browser = await playwright.chromium.launch(
                 executable_path=executable,
                 headless=not for_a_person,
@@ -64,9 +65,8 @@ async def launched(for_a_person: bool = False) -> AsyncIterator["Browser"]:
                 chromium_sandbox=sys.platform == "win32" or os.geteuid() != 0,
                 handle_sigint=False,
             )
-        except Error as error:
-            raise BrowserError(f"{executable} did not start: {error.message.splitlines()[0]}") from error
-        try:
-            yield browser
-        finally:
-            await browser.close()
+        except Exception as error:  # playwright raises a bare one when its own process dies, as on Ctrl-C
+            reason = str(error).partition("\n")[0]
+            raise BrowserError(f"{executable} did not start: {reason}") from error
+        stack.push_async_callback(browser.close)
+        yield browser

@@ -90,9 +90,9 @@ class Renderer(Phase):
             return False
         links = stored[1]
         rendering = links.rendering
-        if rendering is None or (rendering.proof == "unseen" and rendering.run < self._walk.run):
+        if rendering is None or rendering.proof == "unseen":
             return True
-        if self._freezes and not rendering.frozen and rendering.proof != "unseen":
+        if self._freezes and not rendering.frozen:
             return True
         return any(entry.changed > rendering.run for entry in self._inputs(links))
 

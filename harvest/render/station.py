@@ -51,7 +51,7 @@ class Station:
             yield from driver.visit_each(lambda: next(visits))
         except BrowserError as error:
             self.refusal = str(error)
-            self._events.log("info", f"pages are not rendered: {error}")
+            self._events.log("warning" if self._driver else "info", f"pages are not rendered: {error}")
             if self._required:
                 self._halt.call(f"Cannot render pages: {error}")
         finally:

@@ -78,3 +78,18 @@ def test_pages_share_a_template_while_only_their_data_differs():
 def test_only_code_counts_as_a_script():
     assert page(html('<script type="application/ld+json">{"a": "location.href"}</script>')).scripting is None
     assert page(html("<div id=app></div><script src=s.js></script>")).scripting.template == EMPTY_SHELL
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        b"a" + b".location" * 20_000,
+        b"location+(" * 5000 + b"1" + b")" * 5000,
+        b'"\\' * 100_000,
+        rb'fetch("\ud800")',
+    ],
+    ids=["chain", "nested", "open string", "surrogate"],
+)
+def test_odd_code_is_parsed_like_any_other(code):
+    assert parse(code, Source(URL, "text/javascript", "")).urls == []
+    assert parse(b"<script>%b</script>" % code, Source(URL, "text/html", "")).scripting
