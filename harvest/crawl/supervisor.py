@@ -54,10 +54,13 @@ class Supervisor:
         if self._steps == _STEPS_BETWEEN_COMMITS:
             self._wake.set()
 
+    def heed_stop(self) -> None:
+        if self._stop.is_set():
+            self._halt.call(INTERRUPTED, ExitStatus.INTERRUPTED)
+
     def _watch(self) -> None:
         while not self._closing:
-            if self._stop.is_set():
-                self._halt.call(INTERRUPTED, ExitStatus.INTERRUPTED)
+            self.heed_stop()
             self._steps = 0
             try:
                 self._data.commit()

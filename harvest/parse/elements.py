@@ -125,7 +125,8 @@ class Page:
             if name in places:
                 self._cut(name, places[name], source if tag in ("script", "link") else None)
         if tag == "link" and "href" in places and "modulepreload" in values.get("rel", "").lower():
-            self._cut("href", places["href"], source)  # no browser preloads a module from a file
+            # No browser preloads a module from a file, and a hint without an address draws a warning.
+            self._cut("href", places["href"], source, b'href="data:text/javascript,"')
         if marks.TAG in places and tag in _END_TAGS:
             del values[marks.TAG]
             self._raw_text(tag, places[marks.TAG], values, source)
@@ -240,5 +241,5 @@ class Page:
             start, end, _ = value_span(self._content, place)
             self.layout.nests.append(Nest(start, end, text, inner))
 
-    def _cut(self, name: str, place: int, link: int | None = None) -> None:
-        self.layout.cuts.append(Cut(place - len(name), value_span(self._content, place)[2], link))
+    def _cut(self, name: str, place: int, link: int | None = None, instead: bytes = b"") -> None:
+        self.layout.cuts.append(Cut(place - len(name), value_span(self._content, place)[2], link, instead))

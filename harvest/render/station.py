@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 from harvest import registry
 from harvest.config.schema import Config
 from harvest.crawl.halt import Halt
+from harvest.crawl.supervisor import Supervisor
 from harvest.errors import BrowserError
 from harvest.events import Events, Working
 from harvest.render.sight import Sight
@@ -22,6 +23,7 @@ class Station:
         config = registry.get(Config)
         self._events = registry.get(Events)
         self._halt = registry.get(Halt)
+        self._supervisor = registry.get(Supervisor)
         self._driver: Driver | None = None
         self._required = config.render == "always" or config.localize.scripts == "frozen"
         # Why no page can be visited, and the cure.
@@ -50,6 +52,8 @@ class Station:
             self._events.emit(Working(True, phase))
             yield from driver.visit_each(lambda: next(visits))
         except BrowserError as error:
+            self._supervisor.heed_stop()  # Ctrl-C also ends a browser that is just starting
+            self._halt.check()
             self.refusal = str(error)
             self._events.log("warning" if self._driver else "info", f"pages are not rendered: {error}")
             if self._required:
