@@ -1,9 +1,13 @@
 """Threads that are launched once, and then serve every phase of a run."""
 
 import contextvars
+import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+
+_FILES_FOR_EACH_THREAD = 16  # sockets, records and bodies, with room for other projects in the process
 
 
 class ThreadPool:
@@ -14,6 +18,7 @@ class ThreadPool:
 
     def launch(self, work: Callable[[], None]) -> None:
         """Run `work` on every thread, each of which sees the current registry."""
+        _allow_open_files(_FILES_FOR_EACH_THREAD * self._size)
         for number in range(self._size):
             context = contextvars.copy_context()
             # A daemon, so that a look-up stuck in the resolver cannot keep the process alive.
@@ -27,3 +32,14 @@ class ThreadPool:
         deadline = time.monotonic() + seconds
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
+
+
+def _allow_open_files(wanted: int) -> None:
+    """macOS starts a process with a limit of 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < wanted:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))

@@ -66,7 +66,7 @@ class Throttle:
 
     def _window_size(self) -> int:
         """A rise is judged quickly, since others wait if it was too much; doubling shows soonest."""
-        if self._step >= self.limit and not self._struck:
+        if 2 * self._step >= self.limit and self._step > 1 and not self._struck:
             return max(3, self.limit // 2)
         return max(6, self.limit) if self._raised_from else max(16, 2 * self.limit)
 

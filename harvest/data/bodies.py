@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,14 +29,16 @@ def describe(content: bytes, packed: bool) -> Body:
 class Bodies:
     def __init__(self, folder: Path) -> None:
         self._folder = os.fspath(folder)
+        self._compressors: list[zstd.ZstdCompressor] = []  # making one costs as much as packing a page
+        self._lock = threading.Lock()
 
     def path(self, body: Body) -> str:
         name = f"{body.md5.hex()}-{body.sha256[:16].hex()}{'.zst' if body.packed else ''}"
-        return os.path.join(self._folder, name[:2], name)
+        return f"{self._folder}{os.sep}{name[:2]}{os.sep}{name}"
 
     def add(self, body: Body, content: bytes) -> None:
         if not self._holds(body):
-            files.write(self.path(body), zstd.compress(content, 1) if body.packed else content)
+            files.write(self.path(body), self._packed(content) if body.packed else content)
 
     def adopt(self, body: Body, download: Path) -> None:
         """Move a finished download into the cache, as it is."""
@@ -49,7 +52,9 @@ class Bodies:
         """The whole body, checked against its digest."""
         try:
             with open(self.path(body), "rb", buffering=0) as file:
-                content = zstd.decompress(file.read()) if body.packed else file.read()
+                content = file.read()
+            if body.packed:
+                content = zstd.ZstdDecompressor().decompress(content, body.size)
         except (FileNotFoundError, zstd.ZstdError) as error:
             raise DamagedBodyError(f"{self.path(body)} is missing or damaged") from error
         if hashlib.sha256(content).digest() != body.sha256:
@@ -79,6 +84,13 @@ class Bodies:
         """Every file in the cache."""
         for folder, _, names in os.walk(self._folder):
             yield from (os.path.join(folder, name) for name in names)
+
+    def _packed(self, content: bytes) -> bytes:
+        with self._lock:
+            compressor = self._compressors.pop() if self._compressors else zstd.ZstdCompressor(1)
+        packed = compressor.compress(content, compressor.FLUSH_FRAME)
+        self._compressors.append(compressor)
+        return packed
 
     def _holds(self, body: Body) -> bool:
         return os.path.exists(self.path(body)) and self.intact(body)
