@@ -51,7 +51,7 @@ def parse(content: bytes, source: Source) -> Document:
         page = Page(utf8, references, source.parser, extra, xml=source.media_type != media.HTML)
         plan = Plan(page.layout, references.base, encoding, refresh=refresh)
         _describe(document, page)
-        if page.layout.scripts and source.media_type == media.HTML:
+        if source.media_type == media.HTML:
             document.scripting = scripts_page.describe(
                 utf8, page.layout.scripts, references, page.markup.text
             )

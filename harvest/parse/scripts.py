@@ -16,7 +16,7 @@ from harvest.parse.text import encoding_of, utf8_form
 OWN_URL = "\0"  # in an edit, stands for the script's own URL
 
 # The only words that can call for an edit or name a file. A script without them is never parsed.
-_WORDS = re.compile(rb"import(?:Scripts)?|export|location|fetch|open|Worker")
+_WORDS = re.compile(rb"import(?:Scripts)?|export|location|fetch|open|Worker|postMessage|src(?=\s*=\s*[\"'])")
 _JOINED = re.compile(rb"""[\w$"']""")
 # Signs that a script makes or reads addresses. A false alarm only adds the runtime to a page.
 _ADDRESSES = re.compile(
@@ -55,6 +55,8 @@ def analyse(content: bytes) -> Script:
         from harvest.parse.scripts_syntax import examine
 
         script = examine(content, words)
+        if b"confirm(" in content:  # where it asks first, going there may do something
+            script.references = [found for found in script.references if found.kind != Kind.LINK]
     script.needs_runtime = bool(script.edits or script.module) or any(
         signs.search(content, *span) for signs in (_ADDRESSES, _REQUESTS) for span in code
     )

@@ -11,6 +11,7 @@ import msgspec
 import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser
 
+from harvest.parse import media
 from harvest.parse.model import Kind
 from harvest.parse.scripts import OWN_URL, Reference, Script
 
@@ -38,6 +39,8 @@ _BINDING_FIELDS = {
 }
 _LONGEST_CHAIN = 50  # of properties and calls; looking further would take quadratic time
 _GLOBALS = (b"window", b"self", b"globalThis")
+_WINDOWS = (*_GLOBALS, b"document", b"top", b"parent")
+_PAGE = re.compile(r"(?:https?:)?[^\s?:]*[/.][^\s?]*")
 _OTHER_METHOD = re.compile(rb"""\bmethod\b(?!["']?\s*:\s*["'`](?i:get)["'`])|\.\.\.""")
 _READ_BY_SCRIPTS = (".wasm", ".json", ".txt", ".bin")
 
@@ -72,6 +75,9 @@ class _Findings:
     def look_at(self, node: Node, parent: Node) -> None:
         if node.text == b"location":
             self._location(node, parent)
+            self._destination(parent if node.type == "property_identifier" else node)
+        elif node.text == b"src":
+            self._source(parent)
         elif node.type in ("import", "export"):
             self._module_syntax(self._up(parent) if parent.type == "import" else parent)
         elif node.type in ("identifier", "property_identifier"):
@@ -109,6 +115,35 @@ class _Findings:
         if resumes:
             opening = next(child for child in access.children if child.type in (".", "["))
             self._replace(opening, "?." if opening.type == "." else "?.[")
+
+    def _destination(self, place: Node) -> None:
+        """`location = "a"`, `location.href = "a"` or `location.assign("a")`."""
+        if place.type == "member_expression" and _text(place, "object") not in _WINDOWS:
+            return
+        user = self._up(place)
+        part = _text(user, "property") if _is(place, user, "object") else b""
+        if part in (b"assign", b"replace"):
+            self._link(_argument(self._up(user), 0))
+        elif part in (b"", b"href"):
+            self._link(self._assigned(user if part else place))
+
+    def _source(self, place: Node) -> None:
+        """`a.src = "b.png"`: the name must tell what it is, since nothing here tells what `a` is."""
+        value = self._assigned(place)
+        name = (_literal(value) or "").partition("?")[0]
+        media_type = media.BY_EXTENSION.get(name.rpartition(".")[2], "") if "." in name else ""
+        if media_type.startswith("image/") or media_type == media.SCRIPT:
+            self._refer(value, Kind.SCRIPT if media_type == media.SCRIPT else Kind.IMAGE, from_page=True)
+
+    def _assigned(self, place: Node) -> Node | None:
+        user = self._up(place)
+        assigns = user.type == "assignment_expression" and _is(place, user, "left")
+        return user.child_by_field_name("right") if assigns else None
+
+    def _link(self, node: Node | None) -> None:
+        """One with a query is left: behind a button, it is too often a command."""
+        if _PAGE.fullmatch(_literal(node) or ""):
+            self._refer(node, Kind.LINK, from_page=True)
 
     def _module_syntax(self, node: Node) -> None:
         if node.type == "meta_property":
@@ -150,16 +185,29 @@ class _Findings:
         if name.text == b"open":
             if (_literal(first) or "").upper() == "GET":
                 self._refer(second, Kind.DATA, from_page=True)
-        elif owner and owner.text not in _GLOBALS:
-            return
-        elif name.text == b"fetch":
-            if second is None or (second.type == "object" and not _OTHER_METHOD.search(second.text or b"")):
+            elif owner and owner.text in _GLOBALS:
+                self._link(first)
+        elif name.text == b"postMessage":
+            self._audience(second)
+        elif not owner or owner.text in _GLOBALS:
+            self._load(name.text, call)
+
+    def _load(self, function: bytes | None, call: Node) -> None:
+        first, options = _argument(call, 0), _argument(call, 1)
+        if function == b"fetch":
+            if options is None or (
+                options.type == "object" and not _OTHER_METHOD.search(options.text or b"")
+            ):
                 self._refer(first, Kind.DATA, from_page=True)
-        elif name.text == b"Worker":
+        elif function == b"Worker":
             self._refer(first, Kind.WORKER, from_page=True)
-        elif name.text == b"importScripts":
+        elif function == b"importScripts":
             for argument in _arguments(call):
                 self._refer(argument, Kind.WORKER)
+
+    def _audience(self, target: Node | None) -> None:
+        if target and target.type not in ("array", "object", "spread_element") and _literal(target) != "*":
+            self._wrap(target, "audience")
 
     def _up(self, node: Node) -> Node:
         """The root is its own parent."""
@@ -197,6 +245,11 @@ def _is(node: Node, parent: Node, field: str) -> bool:
     return parent.child_by_field_name(field) == node
 
 
+def _text(node: Node, field: str) -> bytes:
+    child = node.child_by_field_name(field)
+    return (child.text or b"") if child else b""
+
+
 def _is_binding(node: Node, parent: Node) -> bool:
     return parent.type in _BINDING_PARENTS or _is(node, parent, _BINDING_FIELDS.get(parent.type, "name"))
 
@@ -218,8 +271,7 @@ def _is_prologue(node: Node) -> bool:
 
 
 def _callee(call: Node) -> bytes:
-    callee = call.child_by_field_name("function") or call.child_by_field_name("constructor")
-    return (callee.text or b"") if callee else b""
+    return _text(call, "function") or _text(call, "constructor")
 
 
 def _arguments(call: Node) -> list[Node]:

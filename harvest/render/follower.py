@@ -9,6 +9,7 @@ from harvest.parse import layout, media, scripts, scripts_page
 from harvest.parse.model import Kind
 from harvest.parse.text import utf8_form
 from harvest.render.findings import Findings
+from harvest.rules.scope import Scope
 
 _MOST_ANCESTORS = 100
 
@@ -22,6 +23,7 @@ class Follower(Phase):
     def __init__(self) -> None:
         self._data = registry.get(DataManager)
         self._findings = registry.get(Findings)
+        self._scope = registry.get(Scope)
         self._done: set[int] = set()
 
     def advance(self) -> bool:
@@ -40,28 +42,36 @@ class Follower(Phase):
         if not stored or not stored[1].scripting:
             return False
         references = list(filter(scripts.needs_page, scripts.unpack(stored[1].scripting.analysis).references))
-        if not references or not (setting := self._setting(entry)):
+        page, worker = self._users(entry) if references else (None, None)
+        setting = (worker.url, {}) if worker else self._of_page(page) if page else None
+        if not setting:
             return False
         base, import_map = setting
-        texts = [(scripts.through_map(reference, import_map), reference.kind) for reference in references]
-        found = [(url, kind.value) for text, kind in texts if text and (url := urls.resolve(base, text))]
-        self._findings.add(
-            entry, *stored, [pair for pair in found if pair[0].startswith(urls.WEB_SCHEMES)], keep=False
-        )
+        found = []
+        for reference in references:
+            text = scripts.through_map(reference, import_map)
+            url = urls.resolve(base, text) if text else None
+            if url and url.startswith(urls.WEB_SCHEMES):
+                found.append((url, reference.kind.value))
+        # Links are not followed out of a script, but the site's own scripts speak for its pages.
+        links = [pair for pair in found if pair[1] == Kind.LINK and self._scope.on_site(entry.url)]
+        if page and links and (of_page := self._findings.stored(page)):
+            self._findings.add(page, *of_page, links, keep=True)
+        self._findings.add(entry, *stored, [pair for pair in found if pair[1] != Kind.LINK], keep=False)
         return True
 
-    def _setting(self, script: Entry) -> tuple[str, dict[str, str]] | None:
-        """The base URL and import map of the page or worker that runs `script`."""
+    def _users(self, script: Entry) -> tuple[Entry | None, Entry | None]:
+        """The page that runs `script`, and the worker that it runs it in, if any."""
         entry, worker = script, None
         for _ in range(_MOST_ANCESTORS):
             if entry.media_type == media.HTML:
-                return (worker.url, {}) if worker else self._of_page(entry)
+                return entry, worker
             if entry.accepted & Kind.WORKER:
                 worker = entry
             if entry.parent == NOWHERE:
                 break
             entry = self._data.catalog[entry.parent]
-        return None
+        return None, None
 
     def _of_page(self, page: Entry) -> tuple[str, dict[str, str]] | None:
         stored = self._findings.stored(page)

@@ -78,7 +78,15 @@
 
   /** @param {string} selector @param {string} name */
   const addresses = (selector, name) =>
-    [...document.querySelectorAll(selector)].map((element) => element.getAttribute(name) ?? "");
+    roots(document).flatMap((root) =>
+      [...root.querySelectorAll(selector)].map((element) => element.getAttribute(name) ?? ""),
+    );
+
+  /** @param {Document | ShadowRoot} root @returns {(Document | ShadowRoot)[]} */
+  const roots = (root) => [
+    root,
+    ...[...root.querySelectorAll("*")].flatMap(({ shadowRoot }) => (shadowRoot ? roots(shadowRoot) : [])),
+  ];
 
   function findings() {
     return {

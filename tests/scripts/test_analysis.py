@@ -30,6 +30,11 @@ def page(text):
         ("new Worker('w.js'); importScripts('a', 'b')", [(name, Kind.WORKER) for name in ("w.js", "a", "b")]),
         ("new Worker(new URL('./w.js', import.meta.url))", [("./w.js", Kind.WORKER)]),
         ("new URL('a.wasm', import.meta.url); new URL('..', import.meta.url)", [("a.wasm", Kind.DATA)]),
+        ("location = '/a'; top.location.href = 'b.html'", [("/a", Kind.LINK), ("b.html", Kind.LINK)]),
+        ("location.replace('/a'); window.open('/b')", [("/a", Kind.LINK), ("/b", Kind.LINK)]),
+        ("location = '/a?do=1'; event.location = '/b'; location.hash = '/c'; location == '/d'", []),
+        ("if (confirm('Sure?')) location = '/remove/1'", []),
+        ("a.src = 'a.png'; b.src = 'b.js'; c.src = 'c'", [("a.png", Kind.IMAGE), ("b.js", Kind.SCRIPT)]),
         ("// fetch('a')\n'x import(\"b\")'; / fetch('c')/", []),
     ],
 )
@@ -73,6 +78,15 @@ def test_pages_share_a_template_while_only_their_data_differs():
         ).scripting.template
 
     assert template("show('one(', 1)") == template("show({two: [2]})") != template("load('one')")
+
+
+def test_handlers_count_only_inside_a_tag():
+    code = """ onclick="location = &#39;/b&#39;" """
+    assert page(f"<p{code}><a href='javascript:window.open(\"/c\")'>").urls == [
+        "https://example.org/b",
+        "https://example.org/c",
+    ]
+    assert page(f"<pre>&lt;p{code}&gt;</pre><p onclick='toggle()'>").scripting is None
 
 
 def test_only_code_counts_as_a_script():

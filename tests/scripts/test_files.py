@@ -90,3 +90,15 @@ def test_a_saved_page_calls_no_ad_host(site, other_site, mirror, tab):
     with tab.expect_request("**/fine"):
         tab.goto(result.file(site.url).as_uri())
     assert asked == [other_site.url + "fine"]
+
+
+def test_a_button_in_a_script_file_leads_to_a_saved_page(site, mirror, tab):
+    site.routes = {
+        "/": html("<button id=b>go</button><script src=/js/s.js></script>"),
+        "/next": html("there"),
+    }
+    site.routes["/js/s.js"] = js("b.onclick = () => location.href = './next'")
+    result = mirror(site.url)
+    tab.goto(result.file(site.url).as_uri())
+    tab.click("#b")
+    tab.wait_for_url(result.file(site.url + "next").as_uri())

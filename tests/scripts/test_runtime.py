@@ -48,6 +48,7 @@ FILES = {
     "/w/helper.js": js("const helped = 'é#%'"),
     "/w/module.js": js("import word from '/m/lib/word.js'; onmessage = e => postMessage(e.data + word)"),
     "/case/beside.json": data("5"),
+    "/framed": html(script("parent.postMessage('hello', location.origin)")),
     "/d.json": data("7"),
     "/d?id=1": data("1"),
     "/bytes": Reply(bytes([255, 0, 128]), "application/octet-stream"),
@@ -129,6 +130,8 @@ CASES = {
             a.origin == location.origin, i.width == 11)"""),
     "base": "<base href=/m/lib/>"
     + script("check((await import('./word.js')).default, document.baseURI.endsWith('/lib/'))"),
+    "message": "<iframe src=/framed></iframe>"
+    + script("onmessage = event => check(event.data == 'hello', event.origin == location.origin)"),
     "cookies": script("""
         document.cookie = 'a=1; path=/'; document.cookie = 'b=2'; document.cookie = 'b=; max-age=0'
         check(document.cookie == 'a=1')"""),

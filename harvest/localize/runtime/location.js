@@ -1,7 +1,7 @@
 // `location` cannot be redefined, so scripts are rewritten to pass it through these filters.
 // They let every other value through, and so a script's own `location` variables are unharmed.
 
-import { URL_PARTS } from "./urls.js";
+import { parse, URL_PARTS } from "./urls.js";
 
 /**
  * @param {() => string} current the address to report
@@ -40,6 +40,9 @@ export function locationFilters(current, go) {
     );
 
   return {
+    /** For `postMessage(a, b)`: no window on disk has the site's origin. @param {any} target */
+    audience: (target) =>
+      typeof target === "string" && parse(target, current())?.origin === standIn.origin ? "*" : target,
     /** `location` becomes `value(location)`. @param {unknown} value */
     value: (value) => (value === location ? standIn : value),
     /** `a.location` becomes `owner(a).location`. @param {unknown} owner */

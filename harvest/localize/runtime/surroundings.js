@@ -36,15 +36,15 @@ export function installSurroundings() {
   patchProperty(Document.prototype, "documentURI", { get: ofThisPage(currentUrl) });
   patchProperty(Node.prototype, "baseURI", { get: ofThisPage(baseUrl) });
   patchProperty(window, "origin", { get: () => savedUrl.origin });
-  patchMethod(window, "postMessage", (native, self, [message, target, ...rest]) =>
-    native.call(self ?? window, message, target === savedUrl.origin ? "*" : target, ...rest),
-  );
   patchMethod(Navigator.prototype, "sendBeacon", () => true);
   // A promise that never settles raises no error, and sites work while they wait for one.
   for (const name of ["register", "getRegistration", "getRegistrations"]) {
     patchMethod(globalThis.ServiceWorkerContainer?.prototype, name, () => new Promise(() => {}));
   }
   if (location.protocol === "file:") {
+    patchProperty(MessageEvent.prototype, "origin", {
+      get: (_, real) => (["null", "file://"].includes(real()) ? savedUrl.origin : real()),
+    });
     patchProperty(Document.prototype, "cookie", {
       get: () => Object.values(readJar()).join("; "),
       set: (_, cookie) => keepCookie(String(cookie)),

@@ -17,7 +17,8 @@ _MODULE_TYPE = re.compile(rb"""(?<=[\s"'])type\s*=\s*["']?\s*()module""", re.IGN
 _RUN_MODULE = b"<script>__harvest.runModule()</script>"
 # A script may also be loaded where there is no runtime, as by a frame that another script made.
 _STAND_IN = (
-    b";globalThis.__harvest||(globalThis.__harvest={value:v=>v,owner:v=>v,import:(_,...a)=>import(a[0],a[1]),"
+    b";globalThis.__harvest||(globalThis.__harvest={value:v=>v,owner:v=>v,audience:v=>v,"
+    b"import:(_,...a)=>import(a[0],a[1]),"
     b"slot:(v,set)=>Object.defineProperty({},'href',{get:()=>v,set})});"
 )
 
@@ -66,7 +67,7 @@ def _boot(text: bytes, places: layout.Layout, boot: bytes) -> Edit:
     charset = next(
         (found for found in _CHARSET.finditer(text, places.opening, _CHARSET_WINDOW) if found[1]), None
     )
-    if charset and charset.end() <= places.scripts[0].start:
+    if charset and all(charset.end() <= tag.start for tag in places.scripts[:1]):
         return charset.end(), charset.end(), boot
     return places.opening, places.opening, (charset[0] if charset else b"") + boot
 
