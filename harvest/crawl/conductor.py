@@ -11,6 +11,7 @@ from harvest.crawl.halt import INTERRUPTED, Halt
 from harvest.crawl.landing import Landing, MovedAwayError
 from harvest.crawl.logs import Logs
 from harvest.crawl.options import RunOptions
+from harvest.crawl.parsers import Parsers
 from harvest.crawl.progress import Progress
 from harvest.crawl.publisher import Publisher
 from harvest.crawl.standins import hold_stand_ins
@@ -65,6 +66,7 @@ class Conductor:
             self._halt.call(str(error))
             self._crawler.wind_down()
             run.state = "finished" if isinstance(error, MovedAwayError) else "stopped"
+        registry.get(Parsers).dismiss_children()
         if not self._options.accept:
             hold_stand_ins(self._data, run.number)
 

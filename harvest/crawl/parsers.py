@@ -21,6 +21,8 @@ from harvest.parse.service import receive, send
 _CHILDREN = 2  # more would wait for the crawl's own process
 _BYTES_WORTH_CHILDREN = 2_000_000
 _BYTES_FOR_EACH_FILE = 10_000  # what a file costs, however small it is
+# Or glibc hands each page's tree back to the system, and faults it in again for the next.
+_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "32000000", "MALLOC_MMAP_THRESHOLD_": "8000000"}
 _PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from harvest.parse.service import serve; serve()"
 
 _DOCUMENTS: msgspec.msgpack.Decoder[Document | None] = msgspec.msgpack.Decoder(Document | None)
@@ -30,7 +32,7 @@ class _Child:
     def __init__(self) -> None:
         paths = [*sys.path, str(Path(__file__).parents[2])]
         command = [sys.executable, "-c", _PROGRAM, *paths]
-        self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+        self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=_KEEP_FREED_MEMORY | dict(os.environ))
         assert self._process.stdin and self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout
         self._sending, self._receiving = threading.Lock(), threading.Lock()
@@ -67,11 +69,16 @@ class Parsers:
         return self
 
     def __exit__(self, *error: object) -> None:
+        self.dismiss_children()
+
+    def dismiss_children(self) -> None:
+        """What little is parsed after the crawl is parsed here."""
         self._until_children = sys.maxsize
         if self._starter.is_alive():
             self._starter.join()
-        for child in self._started:
-            child.close()
+        self._ready = []
+        while self._started:
+            self._started.pop().close()
 
     def parse(self, content: bytes, source: Source) -> Document:
         if not self._ready:

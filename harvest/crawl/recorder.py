@@ -1,5 +1,6 @@
 """Turns a reply into records. No reply ever removes a copy: it only adds a version."""
 
+import sys
 import time
 
 from harvest import registry
@@ -53,7 +54,8 @@ class Recorder:
             self._halt.check()
             self._progress.check_room_for_a_file()
             self._append(entry, versions, version)
-            entry.media_type, entry.size, entry.redirect = version.media_type, download.body.size, None
+            entry.media_type, entry.redirect = sys.intern(version.media_type), None
+            entry.size = self._data.catalog.shared(download.body.size)
             entry.template = document.scripting.template if document and document.scripting else 0
             self.conclude(entry, Outcome.SAVED, _SAVED)
             self._progress.tally(entry).saved += 1

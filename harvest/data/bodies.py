@@ -29,16 +29,20 @@ def describe(content: bytes, packed: bool) -> Body:
 class Bodies:
     def __init__(self, folder: Path) -> None:
         self._folder = os.fspath(folder)
-        self._compressors: list[zstd.ZstdCompressor] = []  # making one costs as much as packing a page
-        self._lock = threading.Lock()
+        self._compressor = zstd.ZstdCompressor(1)
+        # Threads that write side by side pass the interpreter to and fro at every system call.
+        self._one_at_a_time = threading.Lock()
 
     def path(self, body: Body) -> str:
         name = f"{body.md5.hex()}-{body.sha256[:16].hex()}{'.zst' if body.packed else ''}"
         return f"{self._folder}{os.sep}{name[:2]}{os.sep}{name}"
 
     def add(self, body: Body, content: bytes) -> None:
-        if not self._holds(body):
-            files.write(self.path(body), self._packed(content) if body.packed else content)
+        with self._one_at_a_time:
+            if not self._holds(body):
+                if body.packed:
+                    content = self._compressor.compress(content, zstd.ZstdCompressor.FLUSH_FRAME)
+                files.write(self.path(body), content)
 
     def adopt(self, body: Body, download: Path) -> None:
         """Move a finished download into the cache, as it is."""
@@ -84,13 +88,6 @@ class Bodies:
         """Every file in the cache."""
         for folder, _, names in os.walk(self._folder):
             yield from (os.path.join(folder, name) for name in names)
-
-    def _packed(self, content: bytes) -> bytes:
-        with self._lock:
-            compressor = self._compressors.pop() if self._compressors else zstd.ZstdCompressor(1)
-        packed = compressor.compress(content, compressor.FLUSH_FRAME)
-        self._compressors.append(compressor)
-        return packed
 
     def _holds(self, body: Body) -> bool:
         return os.path.exists(self.path(body)) and self.intact(body)

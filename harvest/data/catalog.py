@@ -1,7 +1,8 @@
 """Every URL that the project has met, by id and by address."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import count
 
 from harvest.data.records import Entry, Verdict
@@ -16,6 +17,8 @@ class Catalog:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        # Equal numbers as one object, which saves 30 bytes for each of a million entries.
+        self.shared: Callable[[int], int] = lru_cache(maxsize=1 << 15)(int)
         self._entries = list(self._load())
         self._by_url = {entry.url: entry for entry in self._entries}
         self._touched: set[int] = set()
@@ -59,6 +62,7 @@ class Catalog:
             if entries is None:
                 return
             for entry in entries:
+                entry.size, entry.parent = self.shared(entry.size), self.shared(entry.parent)
                 entry.verdict = verdicts.setdefault(entry.verdict, entry.verdict)
                 entry.media_type = sys.intern(entry.media_type)
             yield from entries

@@ -17,6 +17,7 @@ MOST_NAMED = 8000  # more files than a fast disk takes in that time
 
 _MOST_PROMISED = 3000
 _SECONDS_PER_PLACEHOLDER = 0.0001
+_OWED, _DONE = 1, 2
 
 
 class Hurry:
@@ -25,8 +26,8 @@ class Hurry:
     def __init__(self, stop: threading.Event | None = None) -> None:
         self._stop = stop
         self._end = math.inf
-        self._done: set[int] = set()
-        self.owed: dict[int, Entry] = {}  # promised, and not yet written
+        self._states = bytearray()  # by id, as there may be a million
+        self._owed = 0
         self.passed_over = 0
 
     @property
@@ -38,21 +39,29 @@ class Hurry:
     def in_time(self, entries: list[Entry], spare: float = 0) -> Iterator[Entry]:
         """As many as leave `spare` seconds, and time for the placeholders. The first is never left."""
         for done, entry in enumerate(entries):
-            kept_back = spare + len(self.owed) * _SECONDS_PER_PLACEHOLDER
+            kept_back = spare + self._owed * _SECONDS_PER_PLACEHOLDER
             if done and self.has_begun and monotonic() + kept_back > self._end:
                 self.passed_over += len(entries) - done
                 return
             yield entry
-            self._done.add(entry.id)
-            self.owed.pop(entry.id, None)
+            self._owed -= self._state(entry) == _OWED
+            self._states[entry.id] = _DONE
 
     def promise(self, page: Entry) -> bool:
         """Return whether this page will have a file."""
-        if page.id in self._done:
-            return True
-        if len(self.owed) < _MOST_PROMISED or not self.has_begun:
-            self.owed[page.id] = page
-        return page.id in self.owed
+        if not self._state(page) and (self._owed < _MOST_PROMISED or not self.has_begun):
+            self._states[page.id] = _OWED
+            self._owed += 1
+        return bool(self._states[page.id])
+
+    def owed(self) -> Iterator[int]:
+        """The ids of the pages that were promised and not written."""
+        return (id for id, state in enumerate(self._states) if state == _OWED)
+
+    def _state(self, entry: Entry) -> int:
+        if entry.id >= len(self._states):
+            self._states += bytes(entry.id + 1024 - len(self._states))
+        return self._states[entry.id]
 
 
 def placeholder(url: str) -> bytes:

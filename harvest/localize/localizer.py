@@ -55,6 +55,7 @@ class Localizer:
         """Returns the entries whose bodies proved damaged."""
         hurry, catalog = hurry or Hurry(), self._data.catalog
         self._roster.settle(catalog, MOST_NAMED if hurry.has_begun else None)
+        self._roster.forget_taken_names()
         others, sheets, pages = self._in_order()
         addresses = self._addresses(partial(self._name_to_link, hurry))
         damaged = self._write_each(hurry.in_time(others, spare=SECONDS / 2), addresses)
@@ -63,7 +64,7 @@ class Localizer:
         if not hurry.has_begun:
             return damaged + self._scripts.write_shared(self._roster.name, self._folder)
         hurry.passed_over += sum(1 for entry in catalog if entry.media_type and not entry.name)
-        for page in hurry.owed.values():
+        for page in catalog.many(list(hurry.owed())):
             if not self._name_if_there(page):
                 self._record(page, 0)
                 files.write(self._path(page.name), placeholder(page.url))
@@ -106,9 +107,8 @@ class Localizer:
 
     def _in_order(self) -> tuple[list[Entry], list[Entry], list[Entry]]:
         """Other files, style sheets and pages. In each, the missing come first, then the last changed."""
-        named = sorted(
-            filter(self._roster.name, self._data.catalog), key=lambda e: (bool(e.written), -e.changed)
-        )
+        named = sorted(filter(self._roster.name, self._data.catalog), key=lambda e: e.changed, reverse=True)
+        named.sort(key=lambda entry: bool(entry.written))
         return (
             [
                 entry

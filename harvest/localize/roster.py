@@ -44,6 +44,10 @@ class Roster:
             # A file whose name was not yet on record would pass for the user's after a crash.
             self._data.commit()
 
+    def forget_taken_names(self) -> None:
+        """They take much memory, and are gathered again if another file needs a name."""
+        self._giver = None
+
     def borrows(self, entry: Entry) -> Entry | None:
         """For `d/`: the entry of `d/index.html`, if the two share its file."""
         twin = self._twin(entry) if entry.url.endswith("/") else None

@@ -1,5 +1,6 @@
 """Parses for another process, which writes to this one's standard input and reads its output."""
 
+import gc
 import signal
 import struct
 import sys
@@ -29,6 +30,7 @@ def receive(pipe: IO[bytes]) -> bytes:
 
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, whose exit ends this too
+    gc.set_threshold(50_000)  # a page makes thousands of tuples, and no cycles
     requests = msgspec.msgpack.Decoder(tuple[bytes, Source])
     send(sys.stdout.buffer, None)
     while True:
