@@ -1,5 +1,6 @@
 """The command line."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -54,6 +55,7 @@ def harvest() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and give its exit status, which the command returns or its error carries."""
+    gc.set_threshold(50_000)  # a crawl makes many objects and few cycles
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a site's text may not fit the terminal's encoding
             stream.reconfigure(errors="backslashreplace")
