@@ -7,12 +7,13 @@ from typing import Self
 import msgspec
 
 from harvest import registry
+from harvest.config.access import Auth
 from harvest.config.schema import Config
 from harvest.crawl.frontier import Frontier
 from harvest.crawl.halt import Halt
 from harvest.crawl.landing import Landing
 from harvest.crawl.pool import ThreadPool
-from harvest.crawl.walk import Walk
+from harvest.crawl.walk import MENTIONED, Walk
 from harvest.crawl.worker import Worker
 from harvest.data.manager import DataManager
 from harvest.data.records import DAMAGED, NOWHERE, Entry, Outcome, Verdict
@@ -36,6 +37,8 @@ _PACE_KEYS = {
     "localize",
     "history",
     "search_index",
+    "proxy",
+    "tls",
 }
 
 
@@ -189,14 +192,11 @@ class Crawler:
         """Check the saved URLs that this walk did not reach, in the roles that they last had."""
         catalog, number = self._data.catalog, self._walk.number
         with self._data.lock:
-            for entry in [entry for entry in catalog if entry.walk != number]:
-                page = None if entry.parent == NOWHERE else catalog[entry.parent]
-                kinds = entry.accepted & ~(Kind.START | Kind.SITEMAP)
-                kinds |= Kind.LINK if entry.accepted & Kind.START else 0
-                if entry.media_type and kinds:
-                    for kind in Kind:
-                        if kinds & kind:
-                            self._walk.offer(entry, kind, page or entry)
+            for entry in [entry for entry in catalog if entry.walk != number or _is_only_mentioned(entry)]:
+                page = entry if entry.parent == NOWHERE else catalog[entry.parent]
+                if entry.media_type:
+                    for kind in _last_roles(entry):
+                        self._walk.offer(entry, kind, page)
                 elif entry.outcome == Outcome.WAITING:
                     entry.outcome, entry.verdict = Outcome.SKIPPED, _UNLINKED
                     catalog.touch(entry)
@@ -204,7 +204,21 @@ class Crawler:
             return self._walk.among_unlinked
 
 
+def _is_only_mentioned(entry: Entry) -> bool:
+    """As by a canonical link. It was saved for a real one, which is gone."""
+    return bool(entry.media_type) and not entry.offered and entry.verdict == MENTIONED
+
+
+def _last_roles(entry: Entry) -> list[Kind]:
+    kinds = entry.accepted & ~(Kind.START | Kind.SITEMAP)
+    if entry.accepted & Kind.START or not entry.accepted:
+        kinds |= Kind.LINK
+    return [kind for kind in Kind if kinds & kind]
+
+
 def _signature(config: Config) -> int:
     settings = {key: value for key, value in msgspec.structs.asdict(config).items() if key not in _PACE_KEYS}
     settings["limits"] = config.limits.file_size, config.limits.links_per_page, config.limits.queue
+    # Even a checksum of a password would let it be guessed from the records.
+    settings["auth"] = config.auth != Auth(), config.auth.follow
     return zlib.crc32(msgspec.json.encode(settings))

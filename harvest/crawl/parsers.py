@@ -32,7 +32,9 @@ class _Child:
     def __init__(self) -> None:
         paths = [*sys.path, str(Path(__file__).parents[2])]
         command = [sys.executable, "-c", _PROGRAM, *paths]
-        self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=_KEEP_FREED_MEMORY | dict(os.environ))
+        self._process = Popen(
+            command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=_KEEP_FREED_MEMORY | dict(os.environ)
+        )
         assert self._process.stdin and self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout
         self._sending, self._receiving = threading.Lock(), threading.Lock()

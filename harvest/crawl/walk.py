@@ -35,7 +35,7 @@ _ANSWERED = (Outcome.SAVED, Outcome.REDIRECTED, Outcome.GONE, Outcome.HELD)
 QUEUE_FULL = Verdict("limits.queue", "the queue was full", "limits: {queue: null}")
 TOO_MANY_LINKS = Verdict("limits.links_per_page", "too far down its page", "limits: {links_per_page: null}")
 _BEHIND_A_REDIRECT = Verdict("follow_redirects", "only a redirect leads there", "follow_redirects: true")
-_MENTIONED = Verdict("mention", "a form's target, or an address that is only mentioned")
+MENTIONED = Verdict("mention", "a form's target, or an address that is only mentioned")
 NOFOLLOW = Verdict("robots", "the page that links to it says nofollow", "robots: false")
 _EMBEDDED = Verdict("fetch_level", "linked only from something that a page embeds")
 
@@ -163,7 +163,7 @@ class Walk:
         rejected = []
         for entry, kind in news:
             if not kind & followed:
-                verdict = _MENTIONED if kind & NOT_FETCHED else left_because
+                verdict = MENTIONED if kind & NOT_FETCHED else left_because
                 self.decline(entry, page, self._rules.as_ad(entry.url) or verdict)
                 continue
             if self.among_unlinked and entry.verdict == TRAPPED:
@@ -241,7 +241,7 @@ class Walk:
             return NEEDED, _EMBEDDED
         if links and links.nofollow and self._obeys_nofollow:
             return NEEDED | Kind.REFRESH, NOFOLLOW
-        return _EVERY_KIND, _MENTIONED
+        return _EVERY_KIND, MENTIONED
 
     def _offer_attachments(self, rejected: list[Entry], page: Entry, links: Links) -> None:
         """Of the rejected links, the pictures and documents on the site or beside the page's assets."""

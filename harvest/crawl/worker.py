@@ -95,6 +95,7 @@ class Worker:
 
     def _visit(self, lease: Lease, entry: Entry) -> float | None:
         self._halt.check()
+        self._data.keep_up()
         reading_robots = self._robots.must_read(entry)
         try:
             if self._walk.is_answered(entry) or self._dates.spares(entry):

@@ -49,6 +49,11 @@ class Catalog:
         """Call this after changing an entry, or the change is not stored."""
         self._touched.add(entry.id // _ENTRIES_PER_ROW)
 
+    @property
+    def waiting(self) -> int:
+        """How many rows `save` would put."""
+        return len(self._touched)
+
     def save(self) -> None:
         while self._touched:
             row = self._touched.pop()

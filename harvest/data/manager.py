@@ -12,6 +12,8 @@ from harvest.data.store import Journal, Store
 
 Value = TypeVar("Value")
 
+_MOST_WAITING = 300  # rows
+
 
 class DataManager:
     """Anyone may read, even during a run. A writer holds the project's lock, and calls `commit`."""
@@ -81,6 +83,11 @@ class DataManager:
 
     def put_note(self, key: str, value: Any) -> None:
         self._store.put(f"note/{key}", value)
+
+    def keep_up(self) -> None:
+        """Commit if much is waiting. A loop that changes many records calls it, outside `lock`."""
+        if self._store.waiting + self.catalog.waiting > _MOST_WAITING:
+            self.commit()
 
     def commit(self) -> None:
         """Write all changes in one transaction. Never call it while holding `lock`."""

@@ -9,6 +9,7 @@ from harvest.events import Statistics
 from harvest.parse.model import Scripting
 
 NOWHERE = -1
+_PLAIN_NAME = "/"
 DAMAGED = -1  # in place of `Entry.checked`: the stored body is bad, so fetch it whole
 
 
@@ -63,11 +64,23 @@ class Entry(Struct, array_like=True, gc=False, eq=False):
     external_depth: int = 0
     queued: bool = False
 
-    name: str = ""  # its file, relative to site/, with forward slashes
+    stored_name: str = ""  # see `name`
     written: int = 0  # a signature of all that went into that file; 0 until it is written
 
     template: int = 0  # see `Scripting`; 0 for all but pages with scripts
     rendered: Rendered = Rendered.NEVER
+
+    @property
+    def name(self) -> str:
+        """Its file under site/, with forward slashes. Most are the URL over again, and take no room."""
+        return self._plain_name() if self.stored_name == _PLAIN_NAME else self.stored_name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self.stored_name = _PLAIN_NAME if name and name == self._plain_name() else name
+
+    def _plain_name(self) -> str:
+        return self.url.partition("://")[2].replace(":", "_", 1)
 
 
 class Body(Struct, array_like=True, frozen=True, gc=False):

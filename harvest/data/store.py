@@ -74,6 +74,10 @@ class Store:
         with self._lock:
             self._open[key] = packed
 
+    @property
+    def waiting(self) -> int:
+        return len(self._open)
+
     def seal(self) -> None:
         """Mark all that was put so far as the content of the next commit."""
         with self._lock:

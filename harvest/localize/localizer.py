@@ -158,6 +158,7 @@ class Localizer:
             with self._data.lock:
                 entry.written = signature
                 self._data.catalog.touch(entry)
+            self._data.keep_up()
 
     def _recipe(self, entry: Entry, addresses: Addresses) -> _Recipe | None:
         owner = self._roster.owner(entry)

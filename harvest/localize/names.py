@@ -36,12 +36,12 @@ class NameGiver:
     """Knows the names in use. Two are the same if they differ only in case or Unicode form."""
 
     def __init__(self) -> None:
-        self._files = {OWN_FOLDER}
+        self._files = {hash(OWN_FOLDER)}  # a million names would take three times the room
         self._folders: dict[str, str] = {}  # each has one spelling, so that site/ moves between systems
         self._folder = lru_cache(maxsize=64)(self._find_folder)
 
     def reserve(self, name: str) -> None:
-        self._files.add(_folded(name))
+        self._files.add(hash(_folded(name)))
         folder = name.rpartition("/")[0]
         while folder and (key := _folded(folder)) not in self._folders:
             self._folders[key] = folder
@@ -68,12 +68,12 @@ class NameGiver:
             short = _clipped(stems[-1], room - _TAG_SIZE)
             names = (f"{folder}/{short}{_tag(url, attempt)}{extension}" for attempt in count())
             name = next(filter(self._is_free, names))
-        self._files.add(_folded(name))
+        self._files.add(hash(_folded(name)))
         return name
 
     def _is_free(self, name: str) -> bool:
         key = _folded(name)
-        return key not in self._files and key not in self._folders
+        return hash(key) not in self._files and key not in self._folders
 
     def _find_folder(self, folder_url: str) -> str:
         host, *segments = folder_url.partition("://")[2].split("/")[:-1]
@@ -88,7 +88,7 @@ class NameGiver:
 
     def _enter(self, wanted: str) -> str:
         folder, attempts = wanted, count()
-        while (key := _folded(folder)) in self._files:
+        while hash(key := _folded(folder)) in self._files:
             above, slash, last = wanted.rpartition("/")
             room = max(_MAX_FOLDER - _TAG_SIZE - _units(above), 0)
             folder = above + slash + _clipped(last, room) + _tag(wanted, next(attempts))
@@ -160,5 +160,4 @@ def _tag(text: str, attempt: int = 0) -> str:
 
 
 def _folded(name: str) -> str:
-    key = name.lower() if name.isascii() else unicodedata.normalize("NFD", name.upper().casefold())
-    return name if key == name else key  # one string for both, a million times over
+    return name.lower() if name.isascii() else unicodedata.normalize("NFD", name.upper().casefold())

@@ -36,11 +36,15 @@ class Roster:
             if media_type and not self.name(entry) and len(unnamed) != most:
                 unnamed.append(entry)
         # The order of discovery depends on the threads, and names must not.
-        unnamed.sort(key=lambda entry: entry.url)
-        unnamed.sort(key=lambda e: (bool(e.redirect), names.precedence(e.url, self._media_type(e))))
-        for entry in unnamed:
+        by_claim = sorted(unnamed, key=lambda entry: entry.url)
+        by_claim.sort(key=lambda entry: names.precedence(entry.url, self._media_type(entry)))
+        by_claim.sort(key=lambda entry: bool(entry.redirect))
+        for entry in by_claim:
             self._set(entry, self._shared_name(entry) or self._new_name(entry))
         if unnamed and self.recorded:
+            # In the catalog's order, so that each of its rows is stored once.
+            for entry in unnamed:
+                self._touch(entry)
             # A file whose name was not yet on record would pass for the user's after a crash.
             self._data.commit()
 
@@ -92,6 +96,8 @@ class Roster:
         if self.recorded and not (twin and twin.name == entry.name):
             files.remove(self._folder / entry.name)
         self._set(entry, "")
+        if self.recorded:
+            self._touch(entry)
 
     def _twin(self, entry: Entry) -> Entry | None:
         find = self._data.catalog.find
@@ -129,6 +135,10 @@ class Roster:
         if self.recorded:
             with self._data.lock:
                 entry.name, entry.written = name, 0
-                self._data.catalog.touch(entry)
         else:
             self._unrecorded[entry.id] = name
+
+    def _touch(self, entry: Entry) -> None:
+        with self._data.lock:
+            self._data.catalog.touch(entry)
+        self._data.keep_up()

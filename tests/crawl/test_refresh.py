@@ -217,3 +217,10 @@ def test_a_ban_in_the_middle_of_a_refresh_is_no_complete_run(mirror, site):
     site.routes, site.fallback = {"/": site.routes["/"]}, Reply(status=403)
     result = mirror(site.url)
     assert (result.status, contents(result)) == (3, before) and "refuses" in result.output
+
+
+def test_a_page_that_is_now_only_mentioned_is_still_checked(mirror, site):
+    site.routes = {"/": linking("a"), "/a": html("first")}
+    mirror(site.url)
+    site.routes = {"/": html("", "<link rel=canonical href=a>"), "/a": html("second")}
+    assert "second" in mirror(site.url).text(site.url + "a")

@@ -9,7 +9,7 @@ with atheris.instrument_imports(include=["harvest"]):
     from harvest.errors import RefusedError
     from harvest.localize.sprites import Sprites
     from harvest.parse.text import visible_text
-    from tests.support.documents import rewritten
+    from tests.support.documents import parsed, rewritten
 
 from harvest.data.records import Version
 from harvest.parse import attributes
@@ -33,6 +33,7 @@ PIECES = [
     *(f" {name}=" for name in sorted(attributes.NAMES)),
     *("</script>", "</style>", "<textarea>", "<title>", "</html>", "<!--", "-->", "<![CDATA[", "]]>", "/>"),
     *('<svg xmlns="http://www.w3.org/2000/svg">', "</svg>", '<g id="a">', "</g>", "<?xml-stylesheet ", "?>"),
+    *("import(", "import a from ", "fetch(", "new Worker(", "location", "import.meta", " type=module"),
     *("url(", "@import ", "image-set(", "mask:", '@charset "', " http-equiv=refresh content='0;url="),
     *(
         " rel=stylesheet",
@@ -59,6 +60,8 @@ def try_one(data):
     content = b"".join(BYTES[byte] for byte in data[2:])
     with suppress(RefusedError):
         rewritten(content, lambda old: f"new/{old}", media_type, charset, parser=parser)
+    with suppress(RefusedError):
+        parsed(content, "text/javascript", charset)
     visible_text(content, media_type, charset)
     sprites = Sprites()
     for fragment in ("", "#a"):
