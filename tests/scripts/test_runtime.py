@@ -132,6 +132,13 @@ CASES = {
     + script("check((await import('./word.js')).default, document.baseURI.endsWith('/lib/'))"),
     "message": "<iframe src=/framed></iframe>"
     + script("onmessage = event => check(event.data == 'hello', event.origin == location.origin)"),
+    "service-worker": script("""
+        const workers = navigator.serviceWorker, earlier = await workers.getRegistrations()
+        const registration = await workers.register('/sw.js'); registration.addEventListener('x', check)
+        check(earlier.length == 0, !await workers.getRegistration(), !registration.waiting)"""),
+    "polling": script("""
+        let rounds = 0; await fetch('/d.json'); setTimeout(() => check(rounds > 0, rounds < 1000), 50)
+        while (++rounds < 1000) await fetch('/d.json?_=' + rounds)"""),
     "cookies": script("""
         document.cookie = 'a=1; path=/'; document.cookie = 'b=2'; document.cookie = 'b=; max-age=0'
         check(document.cookie == 'a=1')"""),

@@ -3,10 +3,11 @@
 import { toBlob, warnMissing } from "./content.js";
 import { crc32 } from "./crc32.js";
 import { patchConstructor, patchMethod, patchProperty } from "./patch.js";
-import { withoutFragment } from "./urls.js";
+import { withoutFragment, withoutQuery } from "./urls.js";
 
 const { createObjectURL, revokeObjectURL } = URL;
 const READING = /^(GET|HEAD)$/i;
+const ANSWERS_A_SECOND = 100;
 
 /**
  * Reading a copy must not change the site. A POST gets the answer that was saved for it, if any,
@@ -115,8 +116,26 @@ function installXhr(source) {
   });
 }
 
+/** A page that polls counts on the server to make it wait, and would hang the tab. @param {Source} source */
+function paced(source) {
+  /** By address, its query aside. @type {Map<string, {count: number, over: Promise<void>}>} */
+  const seconds = new Map();
+  /** @param {string} url */
+  async function read(url) {
+    const address = withoutQuery(url);
+    const second = seconds.get(address) ?? {
+      count: 0,
+      over: new Promise((done) => setTimeout(done, 1000)).then(() => void seconds.delete(address)),
+    };
+    seconds.set(address, second);
+    if (++second.count > ANSWERS_A_SECOND) await second.over;
+    return source.read(url);
+  }
+  return { ...source, read };
+}
+
 /** @param {Source} source */
 export function installNetwork(source) {
-  installFetch(source);
-  installXhr(source);
+  installFetch(paced(source));
+  installXhr(paced(source));
 }

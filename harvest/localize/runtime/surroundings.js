@@ -29,6 +29,16 @@ function keepCookie(cookie) {
   }
 }
 
+/** None ever starts, but a page may wait for these answers before it does anything else. */
+function installServiceWorkers() {
+  const container = globalThis.ServiceWorkerContainer?.prototype;
+  patchMethod(container, "getRegistration", async () => {});
+  patchMethod(container, "getRegistrations", async () => []);
+  patchMethod(container, "register", async () =>
+    Object.assign(new EventTarget(), { update: async () => {}, unregister: async () => true }),
+  );
+}
+
 export function installSurroundings() {
   /** @param {() => string} disguise @returns {(self: unknown, real: () => string) => string} */
   const ofThisPage = (disguise) => (_, real) => (real() === location.href ? disguise() : real());
@@ -37,10 +47,7 @@ export function installSurroundings() {
   patchProperty(Node.prototype, "baseURI", { get: ofThisPage(baseUrl) });
   patchProperty(window, "origin", { get: () => savedUrl.origin });
   patchMethod(Navigator.prototype, "sendBeacon", () => true);
-  // A promise that never settles raises no error, and sites work while they wait for one.
-  for (const name of ["register", "getRegistration", "getRegistrations"]) {
-    patchMethod(globalThis.ServiceWorkerContainer?.prototype, name, () => new Promise(() => {}));
-  }
+  installServiceWorkers();
   if (location.protocol === "file:") {
     patchProperty(MessageEvent.prototype, "origin", {
       get: (_, real) => (["null", "file://"].includes(real()) ? savedUrl.origin : real()),
