@@ -102,3 +102,10 @@ def test_a_button_in_a_script_file_leads_to_a_saved_page(site, mirror, tab):
     tab.goto(result.file(site.url).as_uri())
     tab.click("#b")
     tab.wait_for_url(result.file(site.url + "next").as_uri())
+
+
+def test_data_that_is_newly_excluded_can_still_be_read(site, mirror):
+    site.routes = APP
+    before = own_files(mirror(site.url))
+    for _ in range(2):
+        assert own_files(mirror(site.url, filters=[{"exclude": "*.json"}])) == before

@@ -42,7 +42,10 @@ class _Row(msgspec.Struct, omit_defaults=True):
 
 
 class SharedFiles:
-    """Made anew for each pass over site/."""
+    """Made anew for each pass over site/.
+
+    Roles are those that were offered, so a file that the rules have since excluded keeps its side-car.
+    """
 
     def __init__(self, snapshot: Snapshot, name_of: Callable[[Entry], str], folder: Path) -> None:
         self._snapshot, self._data, self._name_of, self._folder = snapshot, snapshot.data, name_of, folder
@@ -53,14 +56,14 @@ class SharedFiles:
         listed = [entry for entry in self._data.catalog if self._is_listed(entry)]
         first, others = listed, []
         if len(listed) > ROWS_IN_RUNTIME:
-            first, others = [entry for entry in listed if entry.accepted & _URGENT][:ROWS_IN_RUNTIME], listed
+            first, others = [entry for entry in listed if entry.offered & _URGENT][:ROWS_IN_RUNTIME], listed
         pieces: list[list[Entry]] = [[] for _ in range(0, len(others), ROWS_PER_PIECE)]
         for entry in others:
             pieces[zlib.crc32(entry.url.partition("?")[0].encode()) % len(pieces)].append(entry)
         for number, piece in enumerate(pieces):
             rows = msgspec.json.encode(self._rows(piece))
             self._put(f"{OWN_FOLDER}/urls/{number}.js", b"__harvest.addRows(%b);\n" % rows)
-        workers = [entry.url for entry in listed if entry.accepted & Kind.WORKER and entry.media_type]
+        workers = [entry.url for entry in listed if entry.offered & Kind.WORKER and entry.media_type]
         table = {"rows": self._rows(first), "pieces": len(pieces), "workers": workers, "ads": ad_hosts}
         self._put(RUNTIME, bundle.runtime(msgspec.json.encode(table)))
 
@@ -86,7 +89,7 @@ class SharedFiles:
         if not (name := self._name_of(target)):
             return None
         row = _Row(entry.url, quoted(name), final="" if target is entry else target.url)
-        if target.accepted & READ_BY_SCRIPTS or target.media_type == media.SCRIPT:
+        if target.offered & READ_BY_SCRIPTS or target.media_type == media.SCRIPT:
             try:
                 self._add_sidecar(row, target)
             except DamagedBodyError:
@@ -99,9 +102,9 @@ class SharedFiles:
             return
         links = self._data.links(version) if version.media_type == media.SCRIPT else None
         script = scripts.unpack(links.scripting.analysis) if links and links.scripting else None
-        row.module = script is not None and (script.module or bool(entry.accepted & Kind.MODULE))
-        as_code = row.module or (script is not None and bool(entry.accepted & _RUN))
-        as_data = bool(entry.accepted & (Kind.DATA if script else READ_BY_SCRIPTS))
+        row.module = script is not None and (script.module or bool(entry.offered & Kind.MODULE))
+        as_code = row.module or (script is not None and bool(entry.offered & _RUN))
+        as_data = bool(entry.offered & (Kind.DATA if script else READ_BY_SCRIPTS))
         if not (as_code or as_data):
             return
         # The name tells all that went into the file, so one that exists is up to date.
