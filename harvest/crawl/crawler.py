@@ -79,6 +79,7 @@ class Crawler:
         self._spelling = registry.get(Spelling)
         self._walk = registry.get(Walk)
         self._worker = registry.get(Worker)
+        self._wound_down = False
 
     def __enter__(self) -> Self:
         return self
@@ -87,6 +88,7 @@ class Crawler:
         self.wind_down()
 
     def wind_down(self) -> None:
+        self._wound_down = True
         self._frontier.close()
         self._pool.join(_SECONDS_TO_WIND_DOWN)
 
@@ -137,7 +139,7 @@ class Crawler:
         """Offer a URL and wait until it is done with. The target of a redirect is only queued."""
         entry = self.offer(url, kind, page)
         with self._worker.finished_one:
-            while entry.queued:
+            while entry.queued and not self._wound_down:
                 self._halt.check()
                 self._worker.finished_one.wait(0.1)
         return entry

@@ -58,6 +58,12 @@ class Supervisor:
         if self._stop.is_set():
             self._halt.call(INTERRUPTED, ExitStatus.INTERRUPTED)
 
+    def heed_time(self) -> None:
+        """Only while there is work that a resume can take up: writing site/ is not cut short."""
+        limit = self._config.limits.time
+        if limit is not None and self._progress.elapsed >= limit:
+            self._halt.call("Reached `limits.time`. Resume to go on.")
+
     def _watch(self) -> None:
         while not self._closing:
             self.heed_stop()
@@ -86,10 +92,10 @@ class Supervisor:
         limits = self._config.limits
         if shutil.disk_usage(self._data.project.folder).free < limits.free_space:
             self._halt.call("The disk is nearly full (`limits.free_space`). Make room, then resume.")
-        if not self._frontier.unfinished:
+        if self._frontier.unfinished:
+            self.heed_time()
+        else:
             self._last_idle = time.monotonic()
-        elif limits.time is not None and self._progress.elapsed >= limits.time:
-            self._halt.call("Reached `limits.time`. Resume to go on.")
         silence = time.monotonic() - max(
             self._progress.last_reply, self._last_idle, self._frontier.paused_until
         )

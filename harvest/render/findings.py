@@ -1,5 +1,9 @@
 """Adds what scripts ask for to a document's stored links, so that a refresh follows them like any other."""
 
+import time
+
+import msgspec
+
 from harvest import registry
 from harvest.crawl.walk import Walk
 from harvest.data.manager import DataManager
@@ -29,6 +33,19 @@ class Findings:
         version = self._data.copy(entry)
         links = self._data.links(version) if version else None
         return (version, links) if version and links and links.scripting else None
+
+    def renew(self, page: Entry, version: Version, links: Links) -> Version:
+        """The same body as a version of this run, so that what was frozen of it stays in the history."""
+        if version.run == self._walk.run:
+            return version
+        with self._data.lock:
+            serial = self._data.next_serial()
+            new = msgspec.structs.replace(version, serial=serial, run=self._walk.run, time=time.time())
+            self._data.put_versions(page, [*self._data.versions(page), new])
+            self._data.put_links(new, links)
+            page.changed = new.run
+            self._data.catalog.touch(page)
+        return new
 
     def add(
         self, entry: Entry, version: Version, links: Links, found: list[tuple[str, int]], keep: bool

@@ -101,28 +101,48 @@
     };
   }
 
+  const DEAD = `script, noscript, meta[charset], meta[http-equiv="content-type" i],
+    link:is([rel~=modulepreload], [rel~=prefetch], [rel~=preload]:not([as=style]))`;
+  // In a document without a window, a copy loads nothing and runs no constructor.
+  const inert = document.implementation.createHTMLDocument();
+
   /** The page as it now stands, with nothing in it that runs. */
   function frozen() {
-    const page = /** @type {HTMLElement} */ (document.documentElement.cloneNode(true));
-    // Rules that scripts inserted are in no element's text.
-    const copies = page.querySelectorAll("style");
-    document.querySelectorAll("style").forEach((style, at) => {
-      if (!style.textContent?.trim()) copies[at].textContent = rulesOf(style.sheet);
-    });
-    const adopted = document.adoptedStyleSheets.map(rulesOf).join("\n");
-    if (adopted) page.append(Object.assign(document.createElement("style"), { textContent: adopted }));
-    const dead = `script, noscript, meta[charset], meta[http-equiv="content-type" i],
-      link:is([rel~=modulepreload], [rel~=prefetch], [rel~=preload]:not([as=style]))`;
-    for (const element of page.querySelectorAll(dead)) element.remove();
-    for (const element of [page, ...page.querySelectorAll("*")]) {
-      for (const name of element.getAttributeNames())
-        if (/^on/.test(name) && name in element) element.removeAttribute(name);
-    }
-    const charset = document.createElement("meta");
+    const [page] = /** @type {Element[]} */ (still(document.documentElement));
+    const charset = inert.createElement("meta");
     charset.setAttribute("charset", "utf-8");
     page.querySelector("head")?.prepend(charset);
+    page.append(...adopted(document));
     return (document.compatMode === "BackCompat" ? "" : "<!doctype html>") + page.outerHTML;
   }
+
+  /** @param {Node} node @returns {Node[]} */
+  function still(node) {
+    if (!(node instanceof Element)) return [inert.importNode(node)];
+    if (node.matches(DEAD)) return [];
+    const copy = inert.importNode(node);
+    for (const name of copy.getAttributeNames())
+      if (/^on/.test(name) && name in copy) copy.removeAttribute(name);
+    if (node.shadowRoot) copy.append(declared(node.shadowRoot));
+    for (const child of [...node.childNodes].flatMap(still)) copy.append(child);
+    // Rules that scripts inserted are in no element's text.
+    if (node instanceof HTMLStyleElement && !node.textContent?.trim()) copy.textContent = rulesOf(node.sheet);
+    return [copy];
+  }
+
+  /** A shadow tree as markup, which needs no script to attach it. @param {ShadowRoot} root */
+  function declared(root) {
+    const template = inert.createElement("template");
+    template.setAttribute("shadowrootmode", "open");
+    template.content.append(...[...root.childNodes].flatMap(still), ...adopted(root));
+    return template;
+  }
+
+  /** @param {Document | ShadowRoot} root */
+  const adopted = (root) =>
+    root.adoptedStyleSheets.map((sheet) =>
+      Object.assign(inert.createElement("style"), { textContent: rulesOf(sheet) }),
+    );
 
   /** @param {CSSStyleSheet | null} sheet */
   const rulesOf = (sheet) =>

@@ -10,7 +10,7 @@ from harvest.config.schema import Config
 from harvest.crawl.crawler import Phase
 from harvest.crawl.walk import Walk
 from harvest.data.manager import DataManager
-from harvest.data.records import Entry, Links, Rendered, Rendering, Version
+from harvest.data.records import Entry, Links, Outcome, Rendered, Rendering, Version
 from harvest.data.snapshot import Snapshot
 from harvest.events import Events
 from harvest.localize.scripts.support import ScriptSupport
@@ -92,6 +92,8 @@ class Renderer(Phase):
         rendering = links.rendering
         if rendering is None or rendering.proof == "unseen":
             return True
+        if rendering.frozen and page.outcome != Outcome.SAVED:
+            return False  # it is the last good copy
         if self._freezes and not rendering.frozen:
             return True
         return any(entry.changed > rendering.run for entry in self._inputs(links))
@@ -108,30 +110,43 @@ class Renderer(Phase):
         if not (stored := self._findings.stored(page)):
             return self._findings.mark(page, Rendered.IN_VAIN)
         version, links = stored
+        if sight.fault:
+            return self._record_fault(supplier, sight, version, links)
+        if links.rendering and links.rendering.frozen:
+            version = self._findings.renew(page, version, links)
         seen = words(sight.text)
         written = seen - self._own_words(version)
         links.rendering = Rendering(self._walk.run, blocking=sorted(set(sight.blocking)))
-        if sight.fault:
-            links.rendering.proof, links.rendering.remark = "unseen", sight.fault
-            self._events.log("warning", f"cannot render {page.url}: {sight.fault}")
-        elif sight.shortfall:
+        found = supplier.found(sight, links)
+        if self._freezes:
+            found += self._freezer.freeze(page, links.rendering, sight)
+        if sight.shortfall:
             links.rendering.conclude("flawed", sight.shortfall)
             self._events.log("warning", f"{page.url}: {sight.shortfall}")
-        elif not sight.leaves:
+        elif not (sight.leaves or self._freezes):
             links.rendering.proof = "due"
             links.rendering.words, links.rendering.written = sorted(seen), sorted(written)
             links.rendering.errors = sight.errors
-        found = supplier.found(sight, links)
-        if self._freezes and not sight.fault:
-            found += self._freezer.freeze(page, links.rendering, sight)
         # To the trap rule a page reads as it does in the browser: shells are all alike.
         as_seen = msgspec.structs.replace(version, fingerprint=fingerprint(sight.text))
-        self._findings.add(page, as_seen if written else version, links, found, keep=bool(sight.fault))
-        finds = sum(map(self._is_novel, supplier.news())) or len(written) > _SHARE_WRITTEN * len(seen)
+        self._findings.add(page, as_seen if written else version, links, found, keep=False)
+        return self._mark(supplier, len(written) > _SHARE_WRITTEN * len(seen))
+
+    def _record_fault(self, supplier: Supplier, sight: Sight, version: Version, links: Links) -> None:
+        """What an earlier visit left stays in use, and the next run tries again."""
+        self._events.log("warning", f"cannot render {supplier.page.url}: {sight.fault}")
+        rendering = links.rendering = links.rendering or Rendering(self._walk.run)
+        if not rendering.frozen:
+            rendering.conclude("unseen", sight.fault)
+        self._findings.add(supplier.page, version, links, supplier.found(sight, links), keep=True)
+        self._mark(supplier)
+
+    def _mark(self, supplier: Supplier, mostly_written: bool = False) -> None:
+        page = supplier.page
+        finds = sum(map(self._is_novel, supplier.news())) or mostly_written
         self._findings.mark(
             page, Rendered.WITH_FINDS if finds or page.rendered > Rendered.IN_VAIN else Rendered.IN_VAIN
         )
-        return None
 
     def _own_words(self, version: Version) -> set[str]:
         assert version.body

@@ -1,7 +1,6 @@
 """The run's browser: started when the first page is to be visited, and closed with the run."""
 
 from collections.abc import Callable, Iterator
-from itertools import chain
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from harvest import registry
@@ -46,14 +45,16 @@ class Station:
         """Yields nothing where there is no browser."""
         if self.refusal or not (first := choose()):
             return
-        visits = chain([first], iter(choose, False))
+        chosen = [first]
         try:
             driver = self._driver or self._start()
             self._events.emit(Working(True, phase))
-            yield from driver.visit_each(lambda: next(visits))
+            for seen in driver.visit_each(lambda: chosen.pop() if chosen else choose()):
+                yield seen
+                self._supervisor.heed_time()
+                self._halt.check()
         except BrowserError as error:
-            self._supervisor.heed_stop()  # Ctrl-C also ends a browser that is just starting
-            self._halt.check()
+            self._check_stop()
             self.refusal = str(error)
             self._events.log("warning" if self._driver else "info", f"pages are not rendered: {error}")
             if self._required:
@@ -61,11 +62,16 @@ class Station:
         finally:
             self._events.emit(Working(True, "crawling"))
 
+    def _check_stop(self) -> None:
+        """Ctrl-C reaches the browser too, and what that does to a visit is no fault of the page."""
+        self._supervisor.heed_stop()
+        self._halt.check()
+
     def _start(self) -> "Driver":
         from harvest.render.browser import program
 
         program()  # says what is missing, before the import can fail
         from harvest.render.driver import Driver
 
-        self._driver = Driver(self._halt.check)
+        self._driver = Driver(self._check_stop)
         return self._driver

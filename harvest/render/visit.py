@@ -13,6 +13,7 @@ from playwright.async_api import ConsoleMessage, Error, Page, Request, Route
 
 from harvest import urls
 from harvest.parse.model import Kind
+from harvest.render.polls import Polls
 from harvest.render.sight import Server, Sight, Want
 
 # How long a page may keep the browser busy. Time spent waiting for the site does not count.
@@ -52,6 +53,7 @@ class Visit:
     def __init__(self, page: Page, url: str, server: Server | None) -> None:
         self._page, self._url, self._server = page, url, server
         self._sight = Sight()
+        self._polls = Polls()
         self._pending = 0
         self._requests = 0
         self._waited = 0.0
@@ -86,9 +88,14 @@ class Visit:
         return self._sight
 
     async def route(self, route: Route, request: Request) -> None:
+        address = request.url.partition("?")[0]
+        if _KINDS.get(request.resource_type) == Kind.DATA and self._polls.is_endless(address):
+            self._sight.shortfall = f"it never stops asking for {address}"
+            return  # unanswered, since after an error the page would only ask again
         self._count(1)
         try:
-            await self._answer(route, request)
+            with self._polls.asking(address):
+                await self._answer(route, request)
         finally:
             self._count(-1)
 
@@ -147,7 +154,7 @@ class Visit:
         """A router that handles a click loads other files than the page that it leads to would."""
         unhandled = 0
         for url in islice(filter(server.claim, _resolved(found.base, found.links)), _MOST_CLICKS):
-            self._began = self._clock()
+            self._begin_route()
             if await self._probe("click", url):
                 await self._settle()
                 self._take(await self._findings())
@@ -160,12 +167,16 @@ class Visit:
         """Some apps keep their routes after the `#`, where no crawl can see them."""
         routes = list(dict.fromkeys(self._take(found)))
         for route in islice(routes, MOST_ROUTES):  # the list grows meanwhile
-            self._began = self._clock()
+            self._begin_route()
             await self._page.evaluate("route => { location.hash = route }", route)
             await self._settle()
             routes += [new for new in dict.fromkeys(self._take(await self._findings())) if new not in routes]
         if len(routes) > MOST_ROUTES:
             self._sight.shortfall = f"only {MOST_ROUTES} of its routes were visited"
+
+    def _begin_route(self) -> None:
+        self._began = self._clock()
+        self._polls.restart()
 
     async def _findings(self) -> _Findings:
         return msgspec.convert(await self._probe("findings"), _Findings)

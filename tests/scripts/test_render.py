@@ -1,6 +1,7 @@
 """Mirroring with the browser."""
 
 import shutil
+import time
 from itertools import count
 
 import pytest
@@ -133,6 +134,60 @@ def test_a_whole_project_can_be_frozen_and_thawed(site, mirror):
     text = mirror(site.url, localize={"scripts": "frozen"}).text(site.url)
     assert "café" in text and "<script" not in text
     assert "<script" in mirror.command("relink", localize={"scripts": "runtime"}).text(site.url)
+
+
+def test_a_refresh_loses_no_frozen_page(site, mirror, monkeypatch, tmp_path):
+    site.routes = {
+        "/": html("""<p id=out></p><script>fetch('/word').then(reply => reply.text()).then(word => {
+            while (word == 'hang'); out.textContent = word })</script>"""),
+        "/word": data("spring"),
+    }
+    page = mirror(site.url, localize={"scripts": "frozen"}).file(site.url)
+    with monkeypatch.context() as patch:
+        patch.setattr("harvest.render.visit.MOST_SECONDS", 1)
+        site.routes["/word"] = data("hang")
+        assert "spring" in mirror(site.url).text(site.url)
+    site.routes["/word"] = data("summer")
+    assert "summer" in mirror(site.url).text(site.url)
+    mirror.command("checkout", 1, tmp_path / "first")
+    assert "spring" in (tmp_path / "first" / page.relative_to(mirror.folder)).read_text()
+
+
+def test_a_frozen_page_keeps_its_shadow_trees(site, mirror, tab):
+    site.routes["/a.png"] = image(11)
+    site.routes["/"] = html("""<a-card id=card>slotted</a-card><script>
+        customElements.define('a-card', class extends HTMLElement { connectedCallback() {
+          const root = this.attachShadow({mode: 'open'}), sheet = new CSSStyleSheet
+          root.innerHTML = '<b onclick=alert()>inside</b><img src=/a.png><slot></slot>'
+          sheet.replaceSync('b {color: green}'); root.adoptedStyleSheets = [sheet] } })</script>""")
+    tab.goto(mirror(site.url, localize={"scripts": "frozen"}).file(site.url).as_uri())
+    assert tab.evaluate("""() => { const [b, img] = card.shadowRoot.children
+        return [b.outerHTML, getComputedStyle(b).color, img.width, card.textContent] }""") == [
+        "<b>inside</b>",
+        "rgb(0, 128, 0)",
+        11,
+        "slotted",
+    ]
+
+
+@pytest.mark.parametrize("query", ["''", "Math.random()"])
+def test_a_page_that_polls_is_not_waited_for(site, mirror, monkeypatch, query):
+    monkeypatch.setattr("harvest.render.polls.MOST_SECONDS", 0.5)
+    site.routes["/"] = html(
+        f"<script>(async () => {{ for (;;) await fetch('/news?' + {query}) }})()</script>"
+    )
+    site.fallback = lambda seen: time.sleep(0.2) or data("[]")
+    result = mirror(site.url)
+    assert result.status == 0 and f"never stops asking for {site.url}news" in result.run.messages[0]
+    assert len(site.asked("/news")) <= 4
+
+
+def test_the_time_limit_holds_while_rendering(site, mirror):
+    slow = "<script>setTimeout(() => location, 900)</script>"
+    site.routes["/"] = linking(*(f"p{number}" for number in range(60)))
+    site.fallback = linking("/", text=slow)
+    result = mirror(site.url, render="always", limits={"time": "2s"})
+    assert result.status == 3 and "limits.time" in result.run.messages[0]
 
 
 def test_a_page_that_hangs_is_given_up(site, mirror, monkeypatch):

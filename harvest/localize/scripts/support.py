@@ -32,7 +32,8 @@ class ScriptSupport:
     def frozen(self, links: Links | None) -> Frozen | None:
         """A page that was frozen only because all were goes back to its scripts with the setting."""
         rendering = links.rendering if links and self._enabled else None
-        return rendering.frozen if rendering and (rendering.remark or self._mode == "frozen") else None
+        needed = rendering and rendering.proof == "frozen" and rendering.remark
+        return rendering.frozen if rendering and (needed or self._mode == "frozen") else None
 
     def inputs(self, entry: Entry, links: Links | None) -> object:
         """All that scripts add to what a file is made from."""
