@@ -7,7 +7,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-_FILES_FOR_EACH_THREAD = 16  # sockets, records and bodies, with room for other projects in the process
+# Each thread holds a socket, the records and a body, and a process may run many projects.
+_OPEN_FILES = 10_240  # the most that macOS grants
 
 
 class ThreadPool:
@@ -18,7 +19,7 @@ class ThreadPool:
 
     def launch(self, work: Callable[[], None]) -> None:
         """Run `work` on every thread, each of which sees the current registry."""
-        _allow_open_files(_FILES_FOR_EACH_THREAD * self._size)
+        _allow_open_files(_OPEN_FILES)
         for number in range(self._size):
             context = contextvars.copy_context()
             # A daemon, so that a look-up stuck in the resolver cannot keep the process alive.
@@ -35,7 +36,7 @@ class ThreadPool:
 
 
 def _allow_open_files(wanted: int) -> None:
-    """macOS starts a process with a limit of 256."""
+    """macOS starts a process with a limit of 256, and Linux with 1,024."""
     if sys.platform != "win32":
         import resource
 

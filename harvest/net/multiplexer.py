@@ -1,6 +1,6 @@
 """One thread that drives libcurl for all the others, so that their requests can share a connection."""
 
-import select
+import selectors
 import socket
 import threading
 from collections import deque
@@ -86,6 +86,10 @@ class Multiplexer:
         self._changed: set[Transfer] = set()
         self._orders: deque[Callable[[], object]] = deque()
         self._bell, self._ear = socket.socketpair()
+        # select() itself fails in a process with over 1,024 open files, as one with several projects has.
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._ear, selectors.EVENT_READ)
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
         self._asleep = False
         self._open = True
         self._thread = threading.Thread(target=self._drive, name="harvest-http2", daemon=True)
@@ -124,7 +128,7 @@ class Multiplexer:
                 while self._orders:
                     with suppress(pycurl.error):  # the transfer reports it
                         self._orders.popleft()()
-                self._multi.perform()
+                self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
                 while self._changed:
                     self._changed.pop().deliver()
                 _, whole, failed = self._multi.info_read()
@@ -132,23 +136,30 @@ class Multiplexer:
                     self._finish(handle, b"")
                 for handle, code, message in failed:
                     self._finish(handle, pycurl.error(code, message))
-                self._sleep()
+                for key, events in self._sleep():
+                    if key.fileobj is self._ear:
+                        self._ear.recv(1024)
+                    else:
+                        self._multi.socket_action(key.fd, events)
         for handle in list(self._active):
             self._finish(handle, pycurl.error(pycurl.E_ABORTED_BY_CALLBACK, "the run was stopped"))
         self._multi.close()
+        self._selector.close()
 
-    def _sleep(self) -> None:
-        reading, writing, failing = self._multi.fdset()
+    def _sleep(self) -> list[tuple[selectors.SelectorKey, int]]:
         milliseconds = self._multi.timeout()
+        seconds = milliseconds / 1000 if 0 <= milliseconds < 1000 else 1
         self._asleep = True
-        if not self._orders and milliseconds:
-            seconds = milliseconds / 1000 if 0 < milliseconds < 1000 else 1
-            if (
-                self._ear.fileno()
-                in select.select([self._ear.fileno(), *reading], writing, failing, seconds)[0]
-            ):
-                self._ear.recv(1024)
+        ready = self._selector.select(0 if self._orders else seconds)
         self._asleep = False
+        return ready
+
+    def _watch(self, events: int, descriptor: int, *_: object) -> None:
+        """libcurl and `selectors` have the same bits for reading and writing."""
+        with suppress(KeyError):
+            self._selector.unregister(descriptor)
+        if events not in (pycurl.POLL_NONE, pycurl.POLL_REMOVE):
+            self._selector.register(descriptor, events)
 
     def _add(self, transfer: Transfer) -> None:
         self._active[transfer.handle] = transfer

@@ -7,6 +7,7 @@ import threading
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from email.utils import formatdate
 from types import SimpleNamespace
 
@@ -221,3 +222,14 @@ def test_retry_after_in_each_form(site, connect):
     for text, seconds in (("7", 7), ("1.5", 1.5), ("soon", 0), (formatdate(time.time() + 600), 600)):
         site.routes["/"] = Reply(status=429, headers={"Retry-After": text})
         assert retry_after(get(connector, site.url)) == pytest.approx(seconds, rel=0.05)
+
+
+def test_it_works_in_a_process_with_many_open_files(web):
+    resource = pytest.importorskip("resource")
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2048), hard))
+    web.site.routes["/"] = "here"
+    with ExitStack() as files:
+        for _ in range(1100):
+            files.enter_context(open(__file__, "rb"))
+        assert get(web.connect(timeout=5), web.url).body == b"here"
