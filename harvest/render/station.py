@@ -59,7 +59,7 @@ class Station:
             self._events.log("warning" if self._driver else "info", f"pages are not rendered: {error}")
             if self._required:
                 self._halt.call(f"Cannot render pages: {error}")
-        finally:
+        if self._driver and not self._halt.reason:
             self._events.emit(Working(True, "crawling"))
 
     def _check_stop(self) -> None:

@@ -109,3 +109,10 @@ def test_data_that_is_newly_excluded_can_still_be_read(site, mirror):
     before = own_files(mirror(site.url))
     for _ in range(2):
         assert own_files(mirror(site.url, filters=[{"exclude": "*.json"}])) == before
+
+
+def test_nothing_is_announced_that_needs_the_browser(site, mirror):
+    site.routes = APP
+    assert mirror(site.url).stderr.count("crawling") == 1
+    result = mirror.command("login")
+    assert result.status == 1 and "HARVEST_BROWSER" in result.stderr and not result.stdout
