@@ -51,7 +51,7 @@ class Frontier:
 
     def push(self, entry: Entry, priority: int = 0, delay: float = 0) -> None:
         """Lower priorities go first, and equal ones in the order of discovery."""
-        item = (priority << _ID_BITS) + entry.id
+        item = (priority << _ID_BITS) + entry.id if priority else entry.id  # which makes no new object
         origin = urls.origin(entry.url)
         with self._lock:
             host = self._hosts.get(origin) or self._add_host(origin)

@@ -1,4 +1,4 @@
-"""Where parsing happens: in this process for a small site, and in two more for a large one.
+"""Where parsing happens: in this process for a small site, and in one or two more for a large one.
 
 Parsing is half of a crawl's work, and threads cannot share that between cores. The children are
 plain subprocesses, because multiprocessing would import the embedding program's main module again.
@@ -18,9 +18,10 @@ from harvest.parse.document import Source, parse
 from harvest.parse.model import Document
 from harvest.parse.service import receive, send
 
-_CHILDREN = 2  # more would wait for the crawl's own process
 _BYTES_WORTH_CHILDREN = 2_000_000
 _BYTES_FOR_EACH_FILE = 10_000  # what a file costs, however small it is
+# If those bytes took more files than this, they are small, and one child keeps up. Two always do.
+_MOST_FILES_IF_LARGE = 140
 # Or glibc hands each page's tree back to the system, and faults it in again for the next.
 _KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "32000000", "MALLOC_MMAP_THRESHOLD_": "8000000"}
 _PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from harvest.parse.service import serve; serve()"
@@ -64,6 +65,7 @@ class Parsers:
         self._here = threading.Lock()
         self._until_children = _BYTES_WORTH_CHILDREN if (os.cpu_count() or 1) > 1 else sys.maxsize
         self._starter = threading.Thread(target=self._start_children, name="harvest-parsers", daemon=True)
+        self._files = 0
         self._started: list[_Child] = []
         self._ready: list[_Child] = []
 
@@ -94,6 +96,7 @@ class Parsers:
             return parse(content, source)
 
     def _count(self, size: int) -> None:
+        self._files += 1
         self._until_children -= size + _BYTES_FOR_EACH_FILE
         if self._until_children < 0:
             self._until_children = sys.maxsize
@@ -101,7 +104,7 @@ class Parsers:
 
     def _start_children(self) -> None:
         with suppress(OSError, EOFError):
-            self._started.extend(_Child() for _ in range(_CHILDREN))
+            self._started.extend(_Child() for _ in range(2 if self._files <= _MOST_FILES_IF_LARGE else 1))
             for child in self._started:
                 child.await_greeting()
                 self._ready = [*self._ready, child]
