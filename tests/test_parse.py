@@ -69,6 +69,7 @@ def links(content, *arguments, **more):
         ("<form action=x.y>", Kind.FORM),
         ("<form method=POST action=x.y>", Kind.FORM | Kind.MENTION),
         ("<link rel=canonical href=x.y>", Kind.MENTION),
+        ("<link rel=search type=application/opensearchdescription+xml href=x.y>", Kind.LINK),
         ("<q cite=x.y>", Kind.MENTION),
         ("<a ping=x.y>", Kind.MENTION),
     ],

@@ -82,6 +82,7 @@ _NAVIGATION = {
     *("contents", "toc", "chapter", "section", "appendix", "glossary", "help", "search", "author"),
     *("license", "copyright", "prefetch", "prerender"),
 }
+_NAVIGABLE = ("", "text/html", "application/pdf", "application/opensearchdescription+xml")
 _FEEDS = ("application/rss+xml", "application/atom+xml", "application/rdf+xml", "application/feed+json")
 _ADDRESS = re.compile(r"(?=.*(?:/|\.[a-zA-Z]\w{0,4}(?:[?#]|$)))(?![.#]\w)[^<>{}\[\]\n]+")
 _CANDIDATE = re.compile(rb"[\s,]*+(\S*[^\s,])(?:,|(?:[^,(]++|\([^)]*+\)?)*+)")
@@ -105,7 +106,7 @@ def kind_of_link_element(attributes: dict[str, str]) -> Kind:
         return _PRELOADS.get(attributes.get("as", "").lower(), Kind.ASSET)
     if "alternate" in relations and stated_type in _FEEDS:
         return Kind.FEED
-    if relations & _NAVIGATION and stated_type in ("", "text/html", "application/pdf"):
+    if relations & _NAVIGATION and stated_type in _NAVIGABLE:
         return Kind.LINK
     return Kind.MENTION
 
