@@ -20,7 +20,7 @@ from harvest.errors import FetchError, OverloadError, PassingError, RefusedError
 from harvest.net.connector import Connector
 from harvest.net.messages import Request, Response, retry_after
 from harvest.parse import media
-from harvest.parse.document import MAX_PARSED_SIZE
+from harvest.parse.document import MAX_PARSED_SIZE, too_large_to_parse
 from harvest.rules import challenges
 
 _SNIFFED = 1024
@@ -111,7 +111,7 @@ class Downloader:
             download = _in_memory(entry.url, response, headers, file.path.read_bytes())
         elif media.holds_links(media_type):
             file.discard()
-            raise RefusedError("ceiling", f"it is too large to parse: over {MAX_PARSED_SIZE // 1_000_000} MB")
+            raise too_large_to_parse()
         else:
             self._data.bodies.adopt(file.body(), file.path)
             download = Download(response, headers, file.body(), None, media_type, charset)

@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 import time
-from email.utils import parsedate_tz
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,7 +12,7 @@ from harvest.data import files
 from harvest.data.manager import DataManager
 from harvest.data.records import Body, Entry
 from harvest.errors import PassingError
-from harvest.net.messages import Response
+from harvest.net.messages import Response, http_date
 
 _CONTENT_RANGE = re.compile(r"bytes (\d{1,19})-\d+/(\d{1,19})")
 _SECONDS_BETWEEN_SYNCS = 0.5
@@ -123,5 +122,5 @@ def _strong_validator(response: Response) -> str:
     if response.header("etag").startswith('"'):
         return "etag"
     # A file may change twice within the second that its date names.
-    modified = parsedate_tz(response.header("last-modified"))
-    return "last-modified" if modified and modified != parsedate_tz(response.header("date")) else ""
+    modified = http_date(response.header("last-modified"))
+    return "last-modified" if modified is not None and modified != http_date(response.header("date")) else ""

@@ -32,10 +32,14 @@ class Source(Struct):
     link_attributes: tuple[str, ...] = ()
 
 
+def too_large_to_parse() -> RefusedError:
+    return RefusedError("ceiling", f"it is too large to parse: over {MAX_PARSED_SIZE // 1_000_000} MB")
+
+
 def parse(content: bytes, source: Source) -> Document:
     """Raises RefusedError past a ceiling, and nothing else, whatever the bytes."""
     if len(content) > MAX_PARSED_SIZE:
-        raise RefusedError("ceiling", f"it is too large to parse: over {MAX_PARSED_SIZE // 1_000_000} MB")
+        raise too_large_to_parse()
     encoding = encoding_of(content, source.media_type, source.charset)
     utf8 = utf8_form(content, encoding)
     if source.media_type == media.SCRIPT:
