@@ -30,7 +30,7 @@ from harvest.events import (
 from harvest.parse.model import Kind
 from harvest.registry import Registry
 from harvest.rules.rule import Candidate, Rule
-from harvest.views.search.extractors import TextExtractor
+from harvest.search.extractors import TextExtractor
 
 __all__ = [
     "Candidate",

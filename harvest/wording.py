@@ -1,6 +1,11 @@
-"""Numbers and times as a person reads them."""
+"""Numbers, times and addresses as a person reads them."""
 
+import re
 from datetime import datetime
+from urllib.parse import quote, unquote
+
+# Control codes, and the marks that reorder a line.
+UNSHOWN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
@@ -27,3 +32,9 @@ def span(seconds: float) -> str:
 
 def moment(timestamp: float) -> str:
     return datetime.fromtimestamp(timestamp).strftime("%Y-%m-%d %H:%M")
+
+
+def readable(url: str) -> str:
+    """A URL without its scheme and escapes."""
+    short = re.sub("^https?://", "", url, count=1)
+    return UNSHOWN.sub(lambda found: quote(found[0]), unquote(short)) if "%" in short else short

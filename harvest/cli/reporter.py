@@ -28,8 +28,8 @@ from harvest.events import (
     TextFound,
     Working,
 )
-from harvest.views.search.finder import find_in_arriving_pages
-from harvest.views.search.query import Part
+from harvest.search.finder import find_in_arriving_pages
+from harvest.search.query import Part
 from harvest.wording import count, size, span
 
 

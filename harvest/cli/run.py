@@ -14,7 +14,7 @@ from harvest.cli.signals import stop_on_signals
 from harvest.crawl.options import RunOptions
 from harvest.data.plan import Plan, plan_for, plan_for_project
 from harvest.data.project import Project
-from harvest.views.search.query import parse_query
+from harvest.search.query import parse_query
 
 _STATUSES = "Exit status: 0 complete, 1 failed, 2 bad usage or config, 3 incomplete, 130 interrupted."
 

@@ -11,13 +11,13 @@ from harvest.cli.summary import shown
 from harvest.cli.terminal import complain, safe, say, say_json
 from harvest.data.manager import DataManager
 from harvest.data.project import Project
+from harvest.search.extractors import extractors_of
+from harvest.search.index import Index
+from harvest.search.pieces import DamagedIndexError, Pieces
+from harvest.search.query import Part, Result, Searcher, parse_query
 from harvest.views.frame import SEARCH
 from harvest.views.links import is_of_type
-from harvest.views.search.extractors import extractors_of
-from harvest.views.search.index import Index
-from harvest.views.search.page import write_search_page
-from harvest.views.search.pieces import DamagedIndexError, Pieces
-from harvest.views.search.query import Part, Result, Searcher, parse_query
+from harvest.views.search_page import write_search_page
 from harvest.wording import count
 
 _WORTH_TELLING = 200  # files to index

@@ -20,7 +20,8 @@ from harvest.events import FileSaved
 from harvest.parse import media
 from harvest.views.allowance import Allowance
 from harvest.views.frame import GALLERY, write_project_page
-from harvest.views.markup import address, as_script, readable, script, tag
+from harvest.views.markup import address, as_script, script, tag
+from harvest.wording import readable
 
 _FEED = ".harvest/arriving.js"
 _FAVICON = re.compile(r"favicon|touch-icon|mstile|android-chrome|webfont|\.(?:ico|cur)$", re.IGNORECASE)

@@ -18,8 +18,8 @@ from harvest.parse import media
 from harvest.parse.markup import read_html
 from harvest.parse.model import Kind
 from harvest.views.frame import LIBRARY, brand, is_ours, pill, project_links, write_page
-from harvest.views.markup import Markup, address, readable, tag
-from harvest.wording import count, moment, size
+from harvest.views.markup import Markup, address, tag
+from harvest.wording import count, moment, readable, size
 
 _HEAD = 30_000  # bytes
 _ICON_RELATIONS = {"icon", "apple-touch-icon"}

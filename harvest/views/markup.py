@@ -3,22 +3,19 @@
 A template engine would take longer to import than these pages take to write, after every run.
 """
 
-import re
 from collections.abc import Iterable
 from functools import cache
 from html import escape
 from pathlib import Path
-from urllib.parse import quote, unquote
 
 import msgspec
 
 from harvest import urls
 from harvest.data.records import Entry
 from harvest.localize.addresses import quoted
+from harvest.wording import UNSHOWN, readable
 
 _VOID = ("img", "input", "link", "meta")
-# Control codes, and the marks that reorder a line.
-_UNSHOWN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class Markup(str):
@@ -65,12 +62,6 @@ def link(entry: Entry) -> Markup:
     return tag("a", readable(entry.url), href=address(entry) or None, class_="url")
 
 
-def readable(url: str) -> str:
-    """Without its scheme and escapes."""
-    short = re.sub("^https?://", "", url, count=1)
-    return _UNSHOWN.sub(lambda found: quote(found[0]), unquote(short)) if "%" in short else short
-
-
 def _joined(content: Content) -> str:
     if isinstance(content, str):
         return content if isinstance(content, Markup) else _escaped(content)
@@ -78,4 +69,4 @@ def _joined(content: Content) -> str:
 
 
 def _escaped(text: str) -> str:
-    return escape(_UNSHOWN.sub("\ufffd", text))
+    return escape(UNSHOWN.sub("\ufffd", text))

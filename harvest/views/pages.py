@@ -15,13 +15,13 @@ from harvest.data.records import Run
 from harvest.errors import StoppedError
 from harvest.events import Events, FileSaved, Working
 from harvest.registry import Registry
+from harvest.search.extractors import extractors_of
+from harvest.search.index import Index
 from harvest.views import gallery, library
 from harvest.views.allowance import Allowance
 from harvest.views.frame import REPORT
 from harvest.views.report import write_report
-from harvest.views.search.extractors import extractors_of
-from harvest.views.search.index import Index
-from harvest.views.search.page import write_search_page
+from harvest.views.search_page import write_search_page
 
 # After a run, the report may spend this share of its time on details.
 _SHARE, _LEAST_SECONDS, _MOST_SECONDS = 0.015, 0.02, 10

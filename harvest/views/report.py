@@ -12,8 +12,8 @@ from harvest.views.chart import chart
 from harvest.views.findings import Findings, Sample
 from harvest.views.frame import REPORT, pill, write_project_page
 from harvest.views.library import Card
-from harvest.views.markup import Content, Markup, link, readable, tag
-from harvest.wording import count, moment, size, span
+from harvest.views.markup import Content, Markup, link, tag
+from harvest.wording import count, moment, readable, size, span
 
 _TYPES = 12
 _REASONS = 50

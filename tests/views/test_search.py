@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from harvest import plugins
-from harvest.views.search import index, segment
-from harvest.views.search.extractors import VisibleText
+from harvest.search import index, segment
+from harvest.search.extractors import VisibleText
 from tests.support.docs import example
 from tests.support.mirror import Mirror
 from tests.support.server import Reply, Site, linking

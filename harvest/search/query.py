@@ -11,8 +11,8 @@ from typing import NamedTuple
 import msgspec
 
 from harvest.errors import UsageError
-from harvest.views.search.pieces import TYPE_MARK, Document, Pieces, Posting, Segment, order
-from harvest.views.search.words import LEAST_PREFIX, PART, pattern_for, tidy, words
+from harvest.search.pieces import TYPE_MARK, Document, Pieces, Posting, Segment, order
+from harvest.search.words import LEAST_PREFIX, PART, pattern_for, tidy, words
 
 BEFORE, AFTER = 12, 24  # words of a snippet, around its match
 PROSE = 10  # words in a line

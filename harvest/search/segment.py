@@ -7,9 +7,9 @@ from collections import defaultdict
 import msgspec
 
 from harvest import urls
-from harvest.views.markup import readable
-from harvest.views.search.pieces import TYPE_MARK, Document, Pieces, Segment, order
-from harvest.views.search.words import positions_by_word, words
+from harvest.search.pieces import TYPE_MARK, Document, Pieces, Segment, order
+from harvest.search.words import positions_by_word, words
+from harvest.wording import readable
 
 FULL = 24_000_000  # bytes of postings, which bounds the memory that indexing takes
 

@@ -3,9 +3,9 @@
 import shlex
 
 from harvest.data.project import Project
+from harvest.search import pieces, query, words
 from harvest.views.frame import SEARCH, write_project_page
 from harvest.views.markup import script, tag
-from harvest.views.search import pieces, query, words
 
 _RULES = {
     "word": words.WORD,

@@ -11,14 +11,14 @@ import msgspec
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry
 from harvest.errors import DamagedBodyError
+from harvest.localize.addresses import quoted
 from harvest.parse.document import MAX_PARSED_SIZE
 from harvest.parse.media import HTML, is_text
-from harvest.views.markup import address, readable
-from harvest.views.search.extractors import Extractors
-from harvest.views.search.pieces import DamagedIndexError, Document, Manifest, Pieces, Segment
-from harvest.views.search.segment import FULL, SegmentWriter
-from harvest.views.search.words import tidy
-from harvest.wording import size
+from harvest.search.extractors import Extractors
+from harvest.search.pieces import DamagedIndexError, Document, Manifest, Pieces, Segment
+from harvest.search.segment import FULL, SegmentWriter
+from harvest.search.words import tidy
+from harvest.wording import readable, size
 
 _MOST_SMALL_SEGMENTS = 6
 _SMALL = 10  # pieces of words
@@ -130,7 +130,14 @@ class Index:
         title = (version and version.title) or readable(entry.url).rstrip("/").rpartition("/")[2]
         text = tidy(text).encode(errors="replace").decode()  # a PDF can give half a surrogate pair
         file = entry.name if entry.written else ""
-        return Document(entry.url, file, address(entry), tidy(title[:_LONGEST_TITLE]), entry.media_type, text)
+        return Document(
+            entry.url,
+            file,
+            f"site/{quoted(file)}" if file else entry.url,
+            tidy(title[:_LONGEST_TITLE]),
+            entry.media_type,
+            text,
+        )
 
     def _text(self, entry: Entry) -> str:
         version = self._data.copy(entry)

@@ -2,8 +2,8 @@
 
 from harvest.events import Events, PageReceived, TextFound
 from harvest.parse.text import visible_text
-from harvest.views.search.query import Hit, Part, hits_of, snippet
-from harvest.views.search.words import positions_by_word, tidy, words
+from harvest.search.query import Hit, Part, hits_of, snippet
+from harvest.search.words import positions_by_word, tidy, words
 
 
 def find_in_arriving_pages(events: Events, parts: list[Part]) -> None:
