@@ -112,7 +112,7 @@ def test_a_saved_page_does_not_call_a_skipped_ad_host(mirror, site, tmp_path):
         data.catalog.find(f"{site.url}ad").verdict = Verdict("ads", "an ad host")
         Localizer(Snapshot(data), Config((site.url,)), tmp_path / "out").write_all()
     saved = (tmp_path / "out" / host(site) / "index.html").read_text()
-    assert saved == html(f"<script src=data:,></script><a href={site.url}ad>an offer</a>")
+    assert saved.endswith(f"<script src=data:,></script><a href={site.url}ad>an offer</a>")
 
 
 def test_the_url_whose_path_is_the_name_gets_it(mirror, site):

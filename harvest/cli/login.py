@@ -22,7 +22,7 @@ from harvest.render.login import sign_in
 def login_command(target: str, projects: Path | None, name: str | None) -> None:
     """Sign in to a project's site in a browser window, then close it.
 
-    The site's cookies are kept outside the project, and later runs use them.
+    The site's cookies and localStorage are kept outside the project, and later runs use them.
     """
     plan = plan_for(target, projects, name)
     starts = [url for url in plan.config.url if url.startswith(urls.WEB_SCHEMES)]
@@ -33,7 +33,10 @@ def login_command(target: str, projects: Path | None, name: str | None) -> None:
     hosts = {urls.host(url) for url in starts}
     hosts |= {host.removeprefix("www.") for host in hosts} | {f"www.{host}" for host in hosts}
     # An identity provider's own cookies open far more than this site.
-    cookies = [cookie for cookie in asyncio.run(sign_in(starts[0])) if any(map(cookie.is_for, hosts))]
-    if not cookies:
-        raise LoginError(f"{urls.host(starts[0])} set no cookie, so no session was kept")
+    cookies, stored = asyncio.run(sign_in(starts[0]))
+    cookies = [cookie for cookie in cookies if any(map(cookie.is_for, hosts))]
+    stored = {origin: own for origin, own in stored.items() if urls.host(f"{origin}/") in hosts}
+    if not cookies and not stored:
+        raise LoginError(f"{urls.host(starts[0])} set no cookie and stored nothing, so no session was kept")
+    sessions.keep_stored(plan.folder, stored)
     say(f"Runs of {plan.folder.name} will use the session, kept in {sessions.keep(plan.folder, cookies)}")

@@ -11,6 +11,11 @@ WITHHELD = "NOT-SAVED"
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _ONLY_VARIABLE = re.compile(rf"(?:(?:Basic|Bearer|Token) )?{_VARIABLE.pattern}", re.IGNORECASE)
 _USERINFO = re.compile(r"((?:[a-zA-Z][\w+.-]*://)?)([^/]*)@(.*)", re.DOTALL)
+_SECRET_PARAMETER = re.compile(
+    r"[?&](?:[\w.-]*(?:token|secret|passw(?:or)?d|(?:api|access|auth|private)[_-]?key|signature)|key|auth|sig)"
+    r"=(?=[^&#]*\d|[^&#]{20})([^&#]{8,})",
+    re.IGNORECASE,
+)
 _TOKEN_LENGTH = 20  # some services take a token in place of the user's name
 
 
@@ -52,3 +57,8 @@ def split_credentials(url: str) -> tuple[str, tuple[str, str] | None]:
         return url, None
     user, _, password = match[2].partition(":")
     return match[1] + match[3], (unquote(user), unquote(password))
+
+
+def in_query(url: str) -> list[str]:
+    """The values of parameters such as `api_key`, which let in whoever knows them."""
+    return _SECRET_PARAMETER.findall(url)

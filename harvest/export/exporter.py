@@ -14,6 +14,7 @@ from harvest.errors import UsageError
 from harvest.export.formats import FORMATS
 from harvest.export.source import OnProgress, Source
 from harvest.history.changes import check_run
+from harvest.localize.privacy import Privacy
 
 
 def chosen_run(data: DataManager, number: int | None) -> Run:
@@ -43,6 +44,7 @@ def export(
         draft = Path(scratch, "draft", place.name)
         draft.parent.mkdir()
         write(Source(data, run, Path(scratch), on_progress, stop), draft)
+        Privacy(data).restrict(draft)
         if place.is_dir():
             place.rmdir()
         files.rename(draft, place)

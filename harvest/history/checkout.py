@@ -9,6 +9,7 @@ from harvest.data.snapshot import Snapshot
 from harvest.errors import ProjectError, UsageError
 from harvest.history.changes import check_run
 from harvest.localize.localizer import Localizer, write_index
+from harvest.localize.privacy import Privacy
 from harvest.parse.model import Kind
 
 
@@ -17,6 +18,8 @@ def check_out(data: DataManager, run: int, folder: Path) -> Path:
     check_run(data, run)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{folder} is in use; name a new or empty folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    Privacy(data).restrict(folder)
     localizer = Localizer(Snapshot(data, run), plan_for_project(data.project).config, folder / "site")
     damaged = localizer.write_all()
     start_page = next(filter(None, map(localizer.file_of, _starts(data))), "")

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from harvest import urls
 from harvest.data.records import Entry, Links
-from harvest.data.snapshot import Snapshot
+from harvest.data.snapshot import MAX_REDIRECTS, Snapshot
 from harvest.parse import media
 from harvest.parse.model import NEEDED, Kind
 
@@ -21,6 +21,7 @@ _PLAIN_PATH = re.compile(r"[\w.%+=@~-]+(?:/[\w.%+=@~-]+)*", re.ASCII)
 _ON_THE_READERS_DISK = re.compile(r"file:|[a-z]:")
 _NOT_IN_QUERY = re.compile(r"""[\x00-\x20"'<>]""")
 _CALLED_UNASKED = NEEDED | Kind.MENTION
+_LOADED = NEEDED | Kind.REFRESH
 _MENTION, _FORM = Kind.MENTION.value, Kind.FORM.value
 
 
@@ -28,6 +29,12 @@ class Address(NamedTuple):
     reference: str  # without a fragment
     fragment: str = ""  # that a redirect adds, with its "#"; it replaces the reference's own
     target: Entry | None = None  # the saved URL that it leads to, if any
+    withheld: str = ""  # an address that acts, and that the page would have loaded by itself
+
+
+def acts(entry: Entry) -> bool:
+    """The crawl left it, since asking for it may change the site."""
+    return entry.verdict is not None and entry.verdict.rule == "auth.follow" and not entry.verdict.accepted
 
 
 class Addresses:
@@ -51,6 +58,8 @@ class Addresses:
         found = None if kind & _MENTION else self._snapshot.destination(entry)
         name = self._name_of(found[0]) if found else ""
         if not found or not name or (kind & _FORM and not _is_static_page(found[0])):
+            if kind & _LOADED and (acting := self._acting_end(entry)):
+                return Address(NOTHING, withheld=acting)
             return Address(self._online(entry, kind, written))
         target, fragment = found
         path, mark, query = written.partition("?")
@@ -63,6 +72,13 @@ class Addresses:
             return NOTHING
         whole = written[:8].lower().startswith(urls.WEB_SCHEMES)
         return written if whole or not entry.url.startswith(urls.FETCHABLE_SCHEMES) else entry.url
+
+    def _acting_end(self, entry: Entry) -> str:
+        for _ in range(MAX_REDIRECTS):
+            if acts(entry) or not entry.redirect:
+                break
+            entry = self._catalog[entry.redirect[0]]
+        return entry.url if acts(entry) else ""
 
     def _is_ad(self, entry: Entry) -> bool:
         return entry.verdict is not None and entry.verdict.rule == "ads"

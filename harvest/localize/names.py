@@ -8,6 +8,7 @@ from itertools import count
 from urllib.parse import unquote
 
 from harvest import urls
+from harvest.config.secrets import in_query
 from harvest.parse import media
 
 MAX_PATH = 160  # in UTF-16 units, as Windows counts
@@ -57,6 +58,8 @@ class NameGiver:
         stem, extension = (leaf, added) if added else _split(leaf)
         stems = [stem]
         if query:
+            for secret in in_query(url):
+                query = query.replace(secret, "")
             # A version in an asset's query needs no place in its name, until there is a second one.
             with_query = f"{stem}_{_legal(query)[:_MAX_QUERY].replace('.', '_').rstrip()}"
             is_static = extension and not added and not media.is_page(media_type)

@@ -72,7 +72,11 @@ class Identity:
         if auth.cookies:
             self._take_cookie_file(auth.cookies)
         self._keeps_session = self._take_cookies(sessions.kept(self._project))
-        if self._keeps_session:
+        self.stored = sessions.kept_stored(self._project)
+        for origin, own in self.stored.items():
+            if found := self.account(f"{origin}/"):
+                found.headers, found.has_session = own.headers | found.headers, True
+        if self._keeps_session or self.stored:
             self._events.log("info", "using the session from `harvest login`")
 
     def __enter__(self) -> Self:

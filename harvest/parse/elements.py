@@ -124,12 +124,18 @@ class Page:
         for name in ("integrity", "crossorigin"):
             if name in places:
                 self._cut(name, places[name], source if tag in ("script", "link") else None)
-        if tag == "link" and "href" in places and "modulepreload" in values.get("rel", "").lower():
-            # No browser preloads a module from a file, and a hint without an address draws a warning.
-            self._cut("href", places["href"], source, b'href="data:text/javascript,"')
+        if tag == "link" and "href" in places:
+            self._disarm_hint(values.get("rel", "").lower().split(), places["href"], source)
         if marks.TAG in places and tag in _END_TAGS:
             del values[marks.TAG]
             self._raw_text(tag, places[marks.TAG], values, source)
+
+    def _disarm_hint(self, relations: list[str], place: int, link: int | None) -> None:
+        """A hint without an address draws a warning."""
+        if "modulepreload" in relations:  # no browser preloads a module from a file
+            self._cut("href", place, link, b'href="data:text/javascript,"')
+        elif {"prefetch", "prerender"} & set(relations) and "stylesheet" not in relations:
+            self._cut("href", place, None, b'href="data:,"')  # it gains nothing on disk, and may act online
 
     def _kind(self, tag: str, name: str, values: dict[str, str]) -> int:
         """0 unless the attribute's whole value is one reference."""
@@ -166,6 +172,7 @@ class Page:
             self._list(place, text, attributes.srcset_spans(text), Kind.IMAGE)
         elif name == "ping":
             self._list(place, text, attributes.word_spans(text), Kind.MENTION)
+            self._cut(name, place)  # a click would POST there
         elif name == "archive" and tag in ("applet", "object"):
             self._list(place, text, attributes.word_spans(text), Kind.ASSET)
         elif tag == "use" and name in ("href", "xlink:href"):

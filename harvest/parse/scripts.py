@@ -26,6 +26,7 @@ _ADDRESSES = re.compile(
 )
 _REQUESTS = re.compile(
     rb"XMLHttpRequest|sendBeacon|fetch\b|Worker\b|new (?:Audio|Image)\b|createElement|url\("
+    rb"|localStorage|sessionStorage|indexedDB"
 )
 _FILE_NAME = re.compile(r"""["'`](([\w./@~-]*/)([\w.@~-]+\.(?:css|png|jpe?g|gif|webp|avif|svg)))["'`]""")
 _LARGE = 100_000

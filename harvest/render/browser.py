@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from harvest.errors import BrowserError
 
 if TYPE_CHECKING:
-    from playwright.async_api import Browser
+    from playwright.async_api import Browser, BrowserContext
 
 VARIABLE = "HARVEST_BROWSER"
 
@@ -70,3 +70,9 @@ async def launched(for_a_person: bool = False) -> AsyncIterator["Browser"]:
             raise BrowserError(f"{executable} did not start: {reason}") from error
         stack.push_async_callback(browser.close)
         yield browser
+
+
+async def open_window(context: "BrowserContext", url: str) -> None:
+    """Whatever goes wrong with the site, the window shows it. Back has no blank page to lead to."""
+    page = await context.new_page()
+    await page.evaluate("url => void setTimeout(() => location.replace(url))", url)

@@ -23,9 +23,9 @@ Errand = tuple[Key, str, Server | None]
 
 
 class Driver:
-    def __init__(self, check: Callable[[], None]) -> None:
+    def __init__(self, check: Callable[[], None], storage: dict[str, dict[str, str]]) -> None:
         """`check` is called often while the browser works, and raises to stop it."""
-        self._check = check
+        self._check, self._storage = check, storage
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="browser", daemon=True)
         self._thread.start()
@@ -66,7 +66,7 @@ class Driver:
                 self._idle.clear()
         tab, sight = None, None
         try:
-            tab = self._idle.pop() if self._idle else await Tab.open(self._browser)
+            tab = self._idle.pop() if self._idle else await Tab.open(self._browser, self._storage)
             sight = await tab.visit(url, server)
             if not sight.fault:
                 await tab.clear()

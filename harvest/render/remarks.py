@@ -35,11 +35,7 @@ class Remarks(Phase):
                 rendering = stored[1].rendering
                 if rendering and rendering.remark:
                     fates[rendering.proof].append(f"{page.url} ({rendering.remark})")
-                elif (
-                    not rendering
-                    and page.template == EMPTY_SHELL
-                    and support.page_needs_runtime(page, stored[1])
-                ):
+                elif not rendering and page.template == EMPTY_SHELL and support.has_runtime(page, stored[1]):
                     shells.append(page)
         if shells and self._station.refusal:
             yield (

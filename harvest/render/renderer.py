@@ -83,7 +83,7 @@ class Renderer(Phase):
     def _is_worthwhile(self, page: Entry) -> bool:
         """A script that neither makes nor reads an address can find nothing."""
         stored = self._findings.stored(page)
-        return stored is not None and ScriptSupport(self._snapshot).page_needs_runtime(page, stored[1])
+        return stored is not None and ScriptSupport(self._snapshot).has_runtime(page, stored[1])
 
     def _is_stale(self, page: Entry) -> bool:
         if not (stored := self._findings.stored(page)):

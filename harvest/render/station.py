@@ -9,6 +9,7 @@ from harvest.crawl.halt import Halt
 from harvest.crawl.supervisor import Supervisor
 from harvest.errors import BrowserError
 from harvest.events import Events, Working
+from harvest.net.identity import Identity
 from harvest.render.sight import Sight
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ class Station:
         self._events = registry.get(Events)
         self._halt = registry.get(Halt)
         self._supervisor = registry.get(Supervisor)
+        self._storage = {origin: own.local_storage for origin, own in registry.get(Identity).stored.items()}
         self._driver: Driver | None = None
         self._required = config.render == "always" or config.localize.scripts == "frozen"
         # Why no page can be visited, and the cure.
@@ -73,5 +75,5 @@ class Station:
         program()  # says what is missing, before the import can fail
         from harvest.render.driver import Driver
 
-        self._driver = Driver(self._check_stop)
+        self._driver = Driver(self._check_stop, self._storage)
         return self._driver

@@ -1,6 +1,7 @@
 """A browser tab whose every request comes to harvest."""
 
 import asyncio
+import json
 import re
 from contextlib import suppress
 from importlib.resources import files
@@ -11,6 +12,7 @@ from harvest.render.sight import Server, Sight
 from harvest.render.visit import MOST_SECONDS, Visit
 
 _PROBE = files("harvest.render").joinpath("probe.js").read_text("utf-8")
+_RESTORE = "for (const [key, value] of Object.entries(%s[origin] ?? {})) localStorage[key] ??= value"
 
 
 class Tab:
@@ -21,11 +23,14 @@ class Tab:
         self._visit: Visit | None = None
 
     @classmethod
-    async def open(cls, browser: Browser) -> "Tab":
+    async def open(cls, browser: Browser, storage: dict[str, dict[str, str]]) -> "Tab":
+        """`storage` is what each origin finds in its localStorage."""
         context = await browser.new_context(
             viewport={"width": 1280, "height": 900}, service_workers="block", accept_downloads=False
         )
         await context.add_init_script(_PROBE)
+        if storage:
+            await context.add_init_script(_RESTORE % json.dumps(storage))
         tab = cls(await context.new_page())
         await context.route(re.compile("^https?:"), tab._route)
         return tab

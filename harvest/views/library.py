@@ -14,6 +14,7 @@ from harvest.data.project import Project
 from harvest.data.records import NOWHERE, Entry, Run, Totals, Version
 from harvest.data.snapshot import Snapshot
 from harvest.errors import DamagedBodyError, ExitStatus, ProjectError
+from harvest.localize.privacy import Privacy
 from harvest.parse import media
 from harvest.parse.markup import read_html
 from harvest.parse.model import Kind
@@ -32,12 +33,14 @@ class Card(msgspec.Struct):
     standing: str = "new"
     time: float = 0
     totals: Totals = msgspec.field(default_factory=Totals)
+    private: bool = False
 
 
 def card_of(data: DataManager, run: Run) -> Card:
     """For a project on which no run is at work."""
     standing = "crashed" if run.state == "running" else ExitStatus(run.status).name.lower()
     card = Card(standing=standing, time=run.ended or run.started, totals=run.totals)
+    card.private = Privacy(data).is_private
     starts = (entry for entry in data.catalog if entry.accepted & Kind.START and entry.parent == NOWHERE)
     if start := next(starts, None):
         card.url = start.url
@@ -88,8 +91,17 @@ def _icon(data: DataManager, page: Entry, version: Version) -> str:
     return ""
 
 
+def _shared_card(project: Project) -> Card:
+    """Whoever can list the projects can read the library, so it tells nothing of a private one's site."""
+    card = read_card(project)
+    closed = project.folder.parent.stat().st_mode & ~project.folder.stat().st_mode & 0o044
+    if card.private or closed:
+        return Card(standing=card.standing, time=card.time, private=True)
+    return msgspec.structs.replace(card, url=card.url.partition("?")[0])
+
+
 def _content(projects: list[Project]) -> list[Markup]:
-    cards = sorted(((read_card(project), project) for project in projects), key=lambda pair: -pair[0].time)
+    cards = sorted(((_shared_card(project), project) for project in projects), key=lambda pair: -pair[0].time)
     pages = count(sum(card.totals.pages for card, _ in cards), "page")
     summary = (
         f"{count(len(cards), 'project')} · {pages} · {size(sum(card.totals.bytes for card, _ in cards))}"
@@ -114,7 +126,8 @@ def _item(project: Project, card: Card) -> Markup:
     heading = tag(
         "a", card.title or project.name, href=links.get("Mirror") or links.get("Report"), dir="auto"
     )
-    origin = tag("p", tag("b", project.name), card.url and f" · {readable(card.url).removesuffix('/')}")
+    place = "private" if card.private else readable(card.url).removesuffix("/")
+    origin = tag("p", tag("b", project.name), place and f" · {place}")
     state = "crashed" if card.standing == "running" and not project.busy() else card.standing
     figures = [count(card.totals.pages, "page"), size(card.totals.bytes)] if card.totals.files else []
     facts = tag("span", " · ".join([*figures, moment(card.time).replace(" ", "\xa0")]) if card.time else None)

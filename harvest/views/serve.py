@@ -89,6 +89,11 @@ class _Handler(BaseHTTPRequestHandler):
         size, tag = status.st_size, f'"{status.st_size:x}-{status.st_mtime_ns:x}-{status.st_ctime_ns:x}"'
         headers = {
             "Content-Type": media_type,
+            # For documents that hold no policy of their own. This server takes no write.
+            "Content-Security-Policy": "connect-src 'self' data: blob:",
+            # Another site's page could otherwise load the mirror's scripts and pictures from here.
+            "Cross-Origin-Resource-Policy": "same-origin",
+            "X-Frame-Options": "SAMEORIGIN",
             "Accept-Ranges": "bytes",
             "Cache-Control": "no-cache",
             "ETag": tag,

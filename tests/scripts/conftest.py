@@ -1,5 +1,9 @@
+import re
+from contextlib import closing
+
 import pytest
 
+from tests.support.firefox import FirefoxTab, firefox
 from tests.support.server import Reply
 
 
@@ -20,3 +24,21 @@ def shows(tab, text):
 @pytest.fixture
 def no_browser(monkeypatch):
     monkeypatch.setenv("HARVEST_BROWSER", "no-such-browser")
+
+
+@pytest.fixture(scope="session")
+def running_firefox(tmp_path_factory):
+    with firefox(tmp_path_factory.mktemp("firefox")) as call:
+        yield call
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def any_tab(request):
+    """In each browser in turn. It reaches the test's own servers, and no other."""
+    if request.param == "firefox":
+        with closing(FirefoxTab(request.getfixturevalue("running_firefox"))) as tab:
+            yield tab
+    else:
+        with request.getfixturevalue("chromium").new_context() as context:
+            context.route(re.compile(r"^http(?!://127\.0\.0\.1:)"), lambda route: route.abort())
+            yield context.new_page()

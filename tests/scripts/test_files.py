@@ -1,5 +1,6 @@
 """What script support adds to site/, and what it leaves alone."""
 
+import re
 import shutil
 
 import pytest
@@ -17,11 +18,12 @@ def own_files(result):
     return {name: (result.site / name).read_bytes() for name in result.files if name.startswith("_harvest/")}
 
 
-def test_scripts_that_need_no_help_change_nothing(site, mirror):
+def test_scripts_that_need_no_help_get_only_the_guard(site, mirror):
     page = linking("b.html", text="<script src=s.js></script><script>tabs(['/a.html'])</script>")
     site.routes = {"/": page, "/b.html": html("b"), "/s.js": js("function tabs(a) { return a.length }")}
     result = mirror(site.url)
-    assert result.text(site.url) == page
+    assert re.sub("<meta http-equiv.*?</script>", "", result.text(site.url), count=1) == page
+    assert result.text(site.url + "b.html") == html("b")
     assert result.text(site.url + "s.js") == site.routes["/s.js"].body
     assert not own_files(result) and not result.run.messages
 

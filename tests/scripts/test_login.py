@@ -32,6 +32,22 @@ def test_a_later_run_is_signed_in(site, mirror, person):
     assert not any(b"s3cret" in path.read_bytes() for path in result.folder.rglob("*") if path.is_file())
 
 
+def test_a_token_in_local_storage_signs_a_later_run_in(site, mirror, person):
+    site.routes["/"] = html("<script>localStorage.token = 'abc123456789'; location.replace('/app')</script>")
+    site.routes["/app"] = html("""<script>if (localStorage.token)
+        fetch('/m' + 'e', {headers: {Authorization: 'Bearer ' + localStorage.token}}).then(close)</script>""")
+    site.routes["/me"] = lambda seen: Reply(
+        "mine", "text/plain", 200 if seen.headers["Authorization"] == "Bearer abc123456789" else 401
+    )
+    assert log_in(mirror, site).status == 0
+    site.routes["/"] = site.routes["/app"].replace(".then(close)", "")
+    result = mirror(site.url)
+    assert result.text(site.url + "me") == "mine"
+    assert not any(
+        b"abc123456789" in path.read_bytes() for path in result.folder.rglob("*") if path.is_file()
+    )
+
+
 def test_no_cookie_is_an_error(site, mirror, person):
     site.routes["/"] = html(CLOSES)
     result = log_in(mirror, site)

@@ -179,37 +179,37 @@ def copy(request, tmp_path_factory):
     return lambda path: (moved_site / names[path]).as_uri()
 
 
-def test_pages_behave_as_they_do_online(copy, tab):
+def test_pages_behave_as_they_do_online(copy, any_tab):
     failures = {}
     for name in CASES:
-        tab.goto(copy(f"/case/{name}"))
-        tab.evaluate("""() => new Promise(done => {
+        any_tab.goto(copy(f"/case/{name}"))
+        any_tab.evaluate("""() => new Promise(done => {
             setInterval(() => out.textContent != 'waiting' && done(), 5); setTimeout(done, 8000) })""")
-        if (shown := tab.text_content("#out")) != "ok":
+        if (shown := any_tab.text_content("#out")) != "ok":
             failures[name] = shown
     assert not failures, json.dumps(failures)
 
 
-def test_a_script_can_go_to_a_saved_page(copy, tab):
+def test_a_script_can_go_to_a_saved_page(copy, any_tab):
     for name in LEAVING:
-        tab.goto(copy(f"/case/{name}"), wait_until="commit")
-        shows(tab, "other")
-        assert tab.url.endswith("/other.html")
+        any_tab.goto(copy(f"/case/{name}"), wait_until="commit")
+        shows(any_tab, "other")
+        assert any_tab.url.endswith("/other.html")
 
 
-def test_a_router_survives_back_and_reload(copy, tab):
-    tab.goto(copy("/app/"))
-    shows(tab, "/app/ 200")
-    tab.click("a[href$=one]")
-    shows(tab, "/app/one 200")
-    tab.go_back()
-    shows(tab, "/app/ 200")
-    tab.go_forward()
-    tab.reload(wait_until="commit")
-    tab.wait_for_url(copy("/app/one"))
-    shows(tab, "/app/one 200")
-    tab.evaluate("nav.lastElementChild.click()")
-    shows(tab, "other")
+def test_a_router_survives_back_and_reload(copy, any_tab):
+    any_tab.goto(copy("/app/"))
+    shows(any_tab, "/app/ 200")
+    any_tab.click("a[href$=one]")
+    shows(any_tab, "/app/one 200")
+    any_tab.go_back()
+    shows(any_tab, "/app/ 200")
+    any_tab.go_forward()
+    any_tab.reload(wait_until="commit")
+    any_tab.wait_for_url(copy("/app/one"))
+    shows(any_tab, "/app/one 200")
+    any_tab.evaluate("nav.lastElementChild.click()")
+    shows(any_tab, "other")
 
 
 def test_an_unsaved_route_leads_online(copy, tab):

@@ -91,7 +91,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self.reply(Reply(reply) if isinstance(reply, str) else reply, seen)
 
-    do_GET = do_HEAD = do_POST = answer  # noqa: N815
+    do_GET = do_HEAD = do_POST = do_OPTIONS = answer  # noqa: N815
 
     def reply(self, reply, seen):
         content = reply.body.encode() if isinstance(reply.body, str) else reply.body

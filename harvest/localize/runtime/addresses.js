@@ -28,7 +28,7 @@ const once = (url, choose) => (lackingPieces(url).length ? find(url).then(choose
 
 /** @param {string} url @param {Saved} [saved] @param {boolean} [vital] a route cannot do without it */
 function assetAddress(url, saved, vital) {
-  if (!saved && isAd(url)) return NOTHING;
+  if (saved ? saved.acts : isAd(url)) return NOTHING;
   if (!saved) (vital ? reportMissing : warnMissing)("asset", url);
   return saved?.file ? fileAddress(saved, url) : url;
 }

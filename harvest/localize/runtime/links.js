@@ -23,6 +23,7 @@ function prepare(element, name = "href") {
 function beforeClick(event) {
   const anchor = anchorOf(event);
   const url = anchor && onlineUrl(anchor, "href");
+  if (url && !event.isTrusted && lookUp(url.href)?.acts) event.preventDefault();
   prepare(anchor);
   if (url && !opensElsewhere(event, anchor)) headFor(url.href);
 }

@@ -6,8 +6,9 @@ import { parse, URL_PARTS } from "./urls.js";
 /**
  * @param {() => string} current the address to report
  * @param {(reference: string, how?: "assign" | "replace") => void} go
+ * @param {() => boolean} amongOwn whether the windows around this one show pages of the same copy
  */
-export function locationFilters(current, go) {
+export function locationFilters(current, go, amongOwn = () => false) {
   const standIn = Object.create(Object.getPrototypeOf(location));
   for (const part of URL_PARTS) {
     Object.defineProperty(standIn, part, {
@@ -42,7 +43,9 @@ export function locationFilters(current, go) {
   return {
     /** For `postMessage(a, b)`: no window on disk has the site's origin. @param {any} target */
     audience: (target) =>
-      typeof target === "string" && parse(target, current())?.origin === standIn.origin ? "*" : target,
+      typeof target === "string" && parse(target, current())?.origin === standIn.origin && amongOwn()
+        ? "*"
+        : target,
     /** `location` becomes `value(location)`. @param {unknown} value */
     value: (value) => (value === location ? standIn : value),
     /** `a.location` becomes `owner(a).location`. @param {unknown} owner */

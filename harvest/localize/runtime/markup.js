@@ -4,6 +4,7 @@ import { localCss, localValue } from "./addresses.js";
 import { CHECKS, getAttribute, LOADING, memo, place, removeAttribute, setAttribute } from "./elements.js";
 import { patchConstructor, patchMethod } from "./patch.js";
 import { withoutFragment } from "./urls.js";
+import { showMark } from "./windows.js";
 
 const CANDIDATES = `${Object.keys(LOADING).join()},style,[style*="url(" i]`;
 const WRITTEN_ADDRESS = /(<(script|link)\b[^>]*?\s(src|href)\s*=\s*["']?)([^"'\s>]+)/gi;
@@ -50,6 +51,7 @@ function repair(element) {
   const names = element.localName === "script" ? [] : (LOADING[element.localName] ?? []);
   for (const name of names) repairAttribute(element, name);
   if (element.localName === "style") element.childNodes.forEach(repairSheet);
+  if (element.matches("iframe, frame")) showMark();
   repairStyle(element);
 }
 

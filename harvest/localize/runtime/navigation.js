@@ -34,7 +34,7 @@ export function destination(url, saved) {
 /** @param {string | URL} reference @param {"assign" | "replace"} how */
 export function go(reference, how = "assign") {
   const url = original(reference);
-  if (url) withSaved(url, (saved) => location[how](destination(url, saved)));
+  if (url) withSaved(url, (saved) => saved?.acts || location[how](destination(url, saved)));
   else location[how](reference);
 }
 
@@ -56,6 +56,7 @@ export async function reportMissing(use, url) {
   const route = heading.url;
   heading = null;
   const saved = await find(route);
+  if (saved?.acts) return;
   location[route === currentUrl() ? "replace" : "assign"](saved?.file ? fileAddress(saved, route) : route);
   await new Promise(() => {});
 }
@@ -81,6 +82,7 @@ function returnToRoute() {
 function keepInsideCopy(event) {
   const { url, sameDocument } = event.destination;
   const leaves = !sameDocument && event.cancelable && ["push", "replace"].includes(event.navigationType);
+  if (leaves && !event.userInitiated && lookUp(url)?.acts) return event.preventDefault();
   if (!leaves || !url.startsWith("file:")) return;
   const online = original(url) ?? url;
   const how = event.navigationType === "push" ? "assign" : "replace";
@@ -90,7 +92,7 @@ function keepInsideCopy(event) {
   if (!lackingPieces(online).length && !isAstray(lookUp(online))) return;
   event.preventDefault();
   find(online).then((saved) =>
-    setTimeout(() => location[how](isAstray(saved) ? destination(online, saved) : url)),
+    setTimeout(() => saved?.acts || location[how](isAstray(saved) ? destination(online, saved) : url)),
   );
 }
 
@@ -99,6 +101,7 @@ export function installNavigation() {
   patchMethod(History.prototype, "replaceState", changeState);
   patchMethod(window, "open", (native, _, [reference, ...rest]) => {
     const url = reference ? original(reference) : null;
+    if (url && lookUp(url)?.acts) return null;
     return native.call(window, url ? destination(url, lookUp(url)) : reference, ...rest);
   });
   const forget = () => {

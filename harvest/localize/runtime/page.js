@@ -12,19 +12,29 @@ import { installNetwork } from "./network.js";
 import { handOverPage, isBeingRead } from "./pages.js";
 import { bootTag, currentUrl } from "./place.js";
 import { addContent, lackingFiles, pageSource } from "./sidecars.js";
+import { installStorage } from "./storage.js";
 import { installSurroundings } from "./surroundings.js";
 import { addRows, openTable } from "./table.js";
+import { installWindows, isAmongOwn } from "./windows.js";
 import { installWorkers } from "./workers.js";
 
 /** @param {Table} table @param {string} workerRuntime */
 export function start(table, workerRuntime) {
   if (isBeingRead()) return handOverPage();
   bootTag.remove();
-  const calls = { ...locationFilters(currentUrl, go), ...moduleCalls, addContent, addRows, resume };
+  const calls = {
+    ...locationFilters(currentUrl, go, isAmongOwn),
+    ...moduleCalls,
+    addContent,
+    addRows,
+    resume,
+  };
   Object.defineProperty(window, "__harvest", { value: calls });
   openTable(table);
   listAds(table.ads);
+  installStorage(table.private);
   installSurroundings();
+  installWindows();
   installNetwork(pageSource);
   installElements();
   installMarkup();

@@ -3,7 +3,8 @@
 
 import { asWritten, bootTag, isRelinked, root } from "./place.js";
 
-const FRAME_NAME = "harvest-reader";
+// Only a page that knows the key is answered.
+const FRAME_NAME = `harvest-reader ${__harvestKey}`;
 const FRAMES_AT_ONCE = 4;
 const ANSWER_MS = 1000;
 const LINK_ATTRIBUTE = /(\s(?:href|src|action)\s*=\s*)(?:"([^"]*)"|'([^']*)'|([^\s>]+))/gi;

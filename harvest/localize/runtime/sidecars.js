@@ -40,7 +40,7 @@ export async function read(url) {
   const text = saved?.file.endsWith(".html") ? await readPage(saved.file) : null;
   if (text !== null) return { url: saved?.final ?? url, type: "text/html; charset=utf-8", text };
   if (!url.includes("harvest-post=")) await reportMissing("data", url);
-  // Another host may well answer a page on disk. The site's own would refuse it.
+  // A request to another host fails, as it would with the network off.
   return new URL(url).origin === savedUrl.origin ? notFound(url) : null;
 }
 

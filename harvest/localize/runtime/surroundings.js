@@ -49,9 +49,6 @@ export function installSurroundings() {
   patchMethod(Navigator.prototype, "sendBeacon", () => true);
   installServiceWorkers();
   if (location.protocol === "file:") {
-    patchProperty(MessageEvent.prototype, "origin", {
-      get: (_, real) => (["null", "file://"].includes(real()) ? savedUrl.origin : real()),
-    });
     patchProperty(Document.prototype, "cookie", {
       get: () => Object.values(readJar()).join("; "),
       set: (_, cookie) => keepCookie(String(cookie)),

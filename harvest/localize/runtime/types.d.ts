@@ -9,6 +9,8 @@ interface Saved {
   module?: boolean;
   /** Where its redirects end. */
   final?: string;
+  /** Asking for it may change the site. */
+  acts?: boolean;
 }
 
 /** What a side-car registers. */
@@ -29,13 +31,15 @@ interface Table {
   /** What workers load while they block, and so must be handed beforehand. */
   workers: string[];
   ads: string[];
+  /** It was fetched in the user's name. */
+  private: boolean;
 }
 
 /** How a page or a worker reaches the copy. */
 interface Source {
   /** The online address that a reference stands for, or null for one that needs no help. */
   original(reference: string | URL): string | null;
-  /** Null leaves the request to the network. */
+  /** Null leaves the request to the browser, whose policy refuses it. */
   read(url: string): Promise<Content | null>;
   readNow(url: string): Content | undefined;
 }
@@ -50,5 +54,8 @@ type Use = "asset" | "data" | "module" | "worker";
 
 /** By the URL asked for. */
 type Graph = Map<string, Content>;
+
+/** The project's key, which the page's first script sets. */
+declare const __harvestKey: string;
 
 declare function importScripts(...urls: string[]): void;

@@ -9,6 +9,13 @@ _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w.]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?=(?:async )?(?:function|const) (?:(\w+)|\{([^}]*)\}))", re.MULTILINE)
 
 
+@cache
+def guard() -> bytes:
+    """It stands in every page that has scripts, so it goes without comments and indentation."""
+    lines = map(str.strip, _source("guard.js").splitlines())
+    return "".join(line for line in lines if not line.startswith(("//", "/*"))).encode()
+
+
 def runtime(table: bytes) -> bytes:
     """The whole of runtime.js. `table` is JSON."""
     worker = json.dumps(_joined("worker.js"))
@@ -21,7 +28,7 @@ def _joined(entry: str) -> str:
     modules: dict[str, str] = {}
 
     def add(name: str) -> None:
-        source = files("harvest.localize").joinpath("runtime", name).read_text("utf-8")
+        source = _source(name)
         for _, imported in _IMPORT.findall(source):
             if imported not in modules:
                 add(imported)
@@ -32,3 +39,7 @@ def _joined(entry: str) -> str:
     add(entry)
     definitions = "".join(modules.values())
     return f'(() => {{\n"use strict";\nconst modules = {{}};\n{definitions}return modules["{entry}"];\n}})()'
+
+
+def _source(name: str) -> str:
+    return files("harvest.localize").joinpath("runtime", name).read_text("utf-8")

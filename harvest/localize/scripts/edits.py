@@ -14,6 +14,9 @@ RUNTIME = f"{OWN_FOLDER}/runtime.js"
 _CHARSET_WINDOW = 1024
 _CHARSET = re.compile(rb"<!--.*?-->|(<meta\s[^>]*charset\s*=[^>]*>)", re.IGNORECASE | re.DOTALL)
 _MODULE_TYPE = re.compile(rb"""(?<=[\s"'])type\s*=\s*["']?\s*()module""", re.IGNORECASE)
+_PROLOGUE = re.compile(
+    rb"""(?:\xef\xbb\xbf)?(?:#!.*\n)?(?:(?:\s|//.*\n|/\*(?s:.*?)\*/)*+["']use strict["'])?"""
+)
 _RUN_MODULE = b"<script>__harvest.runModule()</script>"
 # A script may also be loaded where there is no runtime, as by a frame that another script made.
 _STAND_IN = (
@@ -23,9 +26,11 @@ _STAND_IN = (
 )
 
 
-def rewritten(code: bytes, script: scripts.Script, url: str) -> bytes:
-    prologue = [(script.first_statement, script.first_statement, _STAND_IN)]
-    return splice(code, (prologue if script.edits and not script.module else []) + scripts.edits(script, url))
+def rewritten(code: bytes, script: scripts.Script, url: str, gate: bytes = b"") -> bytes:
+    start = found.end() if (found := _PROLOGUE.match(code)) else 0
+    first = max(script.first_statement, start)
+    prologue = (gate and b";" + gate) + (_STAND_IN if script.edits and not script.module else b"")
+    return splice(code, [(first, first, prologue), *scripts.edits(script, url)])
 
 
 def boot_tag(name: str, url: str, base: str, relinked: dict[str, str], blocking: list[str]) -> bytes:
@@ -46,8 +51,7 @@ def relinked(written: list[str], found: list[Address]) -> dict[str, str]:
     return {address.reference: old for old, address in pairs if address.reference != old}
 
 
-def page_edits(text: bytes, places: layout.Layout, boot: bytes) -> Iterator[Edit]:
-    yield _boot(text, places, boot)
+def script_edits(text: bytes, places: layout.Layout) -> Iterator[Edit]:
     for tag in filter(scripts_page.runs, places.scripts):
         if "src" not in tag.attributes:
             for start, end, new in scripts.edits(scripts_page.inline(text, tag), None):
@@ -62,14 +66,14 @@ def page_edits(text: bytes, places: layout.Layout, boot: bytes) -> Iterator[Edit
             yield closed + 1, closed + 1, _RUN_MODULE
 
 
-def _boot(text: bytes, places: layout.Layout, boot: bytes) -> Edit:
-    """It comes before every script, yet must not push <meta charset> out of the browser's sight."""
+def at_opening(text: bytes, places: layout.Layout, markup: bytes) -> Edit:
+    """It comes first in the head, yet must not push <meta charset> out of the browser's sight."""
     charset = next(
         (found for found in _CHARSET.finditer(text, places.opening, _CHARSET_WINDOW) if found[1]), None
     )
-    if charset and all(charset.end() <= tag.start for tag in places.scripts[:1]):
-        return charset.end(), charset.end(), boot
-    return places.opening, places.opening, (charset[0] if charset else b"") + boot
+    if charset and not text[places.opening : charset.start()].strip():
+        return charset.end(), charset.end(), markup
+    return places.opening, places.opening, (charset[0] if charset else b"") + markup
 
 
 def _escaped(value: str) -> str:

@@ -15,8 +15,9 @@ from harvest.data import files
 from harvest.data.records import Entry, Outcome
 from harvest.data.snapshot import Snapshot
 from harvest.errors import DamagedBodyError
-from harvest.localize.addresses import quoted
+from harvest.localize.addresses import acts, quoted
 from harvest.localize.names import OWN_FOLDER
+from harvest.localize.privacy import Privacy
 from harvest.localize.scripts import bundle
 from harvest.localize.scripts.edits import RUNTIME, rewritten
 from harvest.parse import media, scripts
@@ -39,6 +40,7 @@ class _Row(msgspec.Struct, omit_defaults=True):
     sidecar: str = ""
     module: bool = False
     final: str = ""
+    acts: bool = False
 
 
 class SharedFiles:
@@ -47,7 +49,10 @@ class SharedFiles:
     Roles are those that were offered, so a file that the rules have since excluded keeps its side-car.
     """
 
-    def __init__(self, snapshot: Snapshot, name_of: Callable[[Entry], str], folder: Path) -> None:
+    def __init__(
+        self, snapshot: Snapshot, privacy: Privacy, name_of: Callable[[Entry], str], folder: Path
+    ) -> None:
+        self._privacy = privacy
         self._snapshot, self._data, self._name_of, self._folder = snapshot, snapshot.data, name_of, folder
         self._current: set[str] = set()
         self.damaged: list[Entry] = []
@@ -61,11 +66,12 @@ class SharedFiles:
         for entry in others:
             pieces[zlib.crc32(entry.url.partition("?")[0].encode()) % len(pieces)].append(entry)
         for number, piece in enumerate(pieces):
-            rows = msgspec.json.encode(self._rows(piece))
+            rows = self._privacy.blanked(msgspec.json.encode(self._rows(piece)))
             self._put(f"{OWN_FOLDER}/urls/{number}.js", b"__harvest.addRows(%b);\n" % rows)
         workers = [entry.url for entry in listed if entry.offered & Kind.WORKER and entry.media_type]
         table = {"rows": self._rows(first), "pieces": len(pieces), "workers": workers, "ads": ad_hosts}
-        self._put(RUNTIME, bundle.runtime(msgspec.json.encode(table)))
+        table["private"] = self._privacy.is_private
+        self._put(RUNTIME, bundle.runtime(self._privacy.blanked(msgspec.json.encode(table))))
 
     def sweep(self) -> None:
         """Remove what `write` did not make. Side-cars go last, when no table names them any more."""
@@ -75,7 +81,7 @@ class SharedFiles:
                     files.remove(path)
 
     def _is_listed(self, entry: Entry) -> bool:
-        answered = entry.media_type or entry.redirect or entry.outcome == Outcome.GONE
+        answered = entry.media_type or entry.redirect or entry.outcome == Outcome.GONE or acts(entry)
         return bool(answered) and entry.url.startswith(urls.WEB_SCHEMES)
 
     def _rows(self, entries: Iterable[Entry]) -> list[_Row]:
@@ -83,6 +89,8 @@ class SharedFiles:
 
     def _row(self, entry: Entry) -> _Row | None:
         found = self._snapshot.destination(entry)
+        if not found and acts(entry):
+            return _Row(entry.url, "", acts=True)
         if not found:
             return _Row(entry.url, "") if entry.outcome == Outcome.GONE else None
         target = found[0]
@@ -108,28 +116,38 @@ class SharedFiles:
         if not (as_code or as_data):
             return
         # The name tells all that went into the file, so one that exists is up to date.
-        inputs = (__version__, entry.url, version.body, version.media_type, version.charset, as_code, as_data)
+        form = (__version__, self._privacy.key, self._privacy.is_private, as_code, as_data)
+        inputs = (form, entry.url, version.body, version.media_type, version.charset)
         row.sidecar = f"{OWN_FOLDER}/bodies/{entry.id}-{zlib.crc32(msgspec.msgpack.encode(inputs)):08x}.js"
         if not (self._folder / row.sidecar).exists():
             body = self._data.bodies.read(version.body)
-            content = {"url": entry.url, "type": version.content_type} | (_as_data(body) if as_data else {})
+            content = {
+                "url": self._privacy.blanked(entry.url.encode()).decode(),
+                "type": version.content_type,
+            }
+            content |= self._as_data(body, version.media_type) if as_data else {}
             if script and as_code:
                 code = rewritten(scripts.utf8_of(body, version.charset), script, entry.url)
                 content["code"] = code.decode(errors="replace")
             call = b"__harvest.addContent(%b);\n" % msgspec.json.encode(content)
-            files.write(self._folder / row.sidecar, codecs.BOM_UTF8 + call)
+            files.write(self._folder / row.sidecar, self._gated(call))
         self._current.add(row.sidecar)
 
     def _put(self, name: str, content: bytes) -> None:
         self._current.add(name)
+        content = self._gated(content)
         with suppress(FileNotFoundError):
             if (self._folder / name).read_bytes() == content:
                 return
         files.write(self._folder / name, content)
 
+    def _gated(self, script: bytes) -> bytes:
+        """With a BOM, no page can have it read in another encoding."""
+        return codecs.BOM_UTF8 + self._privacy.gate() + script
 
-def _as_data(body: bytes) -> dict[str, str]:
-    try:
-        return {"text": body.decode()}
-    except UnicodeDecodeError:
-        return {"base64": base64.b64encode(body).decode()}
+    def _as_data(self, body: bytes, media_type: str) -> dict[str, str]:
+        try:
+            body.decode()
+        except UnicodeDecodeError:
+            return {"base64": base64.b64encode(body).decode()}
+        return {"text": self._privacy.blanked(body, media.is_page(media_type)).decode()}

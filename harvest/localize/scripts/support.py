@@ -9,12 +9,14 @@ from harvest.data.records import Entry, Frozen, Links, Version
 from harvest.data.snapshot import Snapshot
 from harvest.localize.addresses import Address
 from harvest.localize.names import OWN_FOLDER
+from harvest.localize.privacy import Privacy
 from harvest.localize.rewrite import Edit
-from harvest.localize.scripts import edits
+from harvest.localize.scripts import edits, inert
 from harvest.parse import media, scripts
 from harvest.parse.layout import Plan
 from harvest.parse.model import Kind
 
+_REVISION = 2  # raise it when the same inputs give other edits
 _RUN_BY_PAGE = Kind.SCRIPT | Kind.MODULE
 
 
@@ -26,6 +28,7 @@ class ScriptSupport:
         self._snapshot, self._data, self._mode = snapshot, snapshot.data, mode
         self._enabled = mode != "untouched"
         self._ad_hosts = ad_hosts
+        self._privacy = Privacy(snapshot.data)
         self._needy: dict[int, bool] = {}
         self.used = False  # some page of this pass has the runtime
 
@@ -37,13 +40,18 @@ class ScriptSupport:
 
     def inputs(self, entry: Entry, links: Links | None) -> object:
         """All that scripts add to what a file is made from."""
-        if links is None or links.scripting is None:
+        if links is None:
             return None
-        needed = self.page_needs_runtime(entry, links)
+        needed = self.has_runtime(entry, links)
         self.used |= needed
-        return __version__, self._enabled, needed and entry.url, links.rendering and links.rendering.blocking
+        own = self._key(needed), needed and entry.url, links.rendering and links.rendering.blocking
+        return __version__, _REVISION, self._enabled, own
 
     def page_needs_runtime(self, entry: Entry, links: Links) -> bool:
+        """Whether `page_edits` may have any."""
+        return self._enabled and (media.is_page(entry.media_type) or entry.media_type == media.SVG)
+
+    def has_runtime(self, entry: Entry, links: Links) -> bool:
         if not (self._enabled and links.scripting and links.scripting.template):
             return False
         if not entry.url.startswith(urls.WEB_SCHEMES):
@@ -57,16 +65,27 @@ class ScriptSupport:
     def page_edits(
         self, entry: Entry, name: str, links: Links, found: list[Address], plan: Plan
     ) -> Callable[[bytes], list[Edit]]:
-        relinked = edits.relinked(links.written[: len(links.written) - links.added], found)
-        blocking = links.rendering.blocking if links.rendering else []
-        boot = edits.boot_tag(name, entry.url, plan.base, relinked, blocking)
-        return lambda text: list(edits.page_edits(text, plan.layout, boot))
+        needed = self.has_runtime(entry, links)
+
+        def make(text: bytes) -> list[Edit]:
+            if not (links.scripting or inert.can_run(text)):
+                return []
+            guard = inert.Guard(inert.policy(entry.url, links.kinds, found), self._key(needed))
+            if not needed:
+                return list(guard.edits(text, plan.layout, entry.media_type))
+            relinked = edits.relinked(links.written[: len(links.written) - links.added], found)
+            blocking = links.rendering.blocking if links.rendering else []
+            boot = edits.boot_tag(name, entry.url, plan.base, relinked, blocking)
+            return [*guard.edits(text, plan.layout, media.HTML, boot), *edits.script_edits(text, plan.layout)]
+
+        return make
 
     def script_content(self, entry: Entry, version: Version, links: Links) -> bytes | None:
         """None where the body will do as it is. A module runs from its side-car, and is left alone."""
         assert version.body
         script = scripts.unpack(links.scripting.analysis) if links.scripting else scripts.Script()
-        rewrite = self._enabled and script.edits and not script.module
+        gate = self._privacy.gate() if self._privacy.is_private and entry.offered & Kind.SCRIPT else b""
+        rewrite = self._enabled and (script.edits or gate) and not script.module
         if not (rewrite or version.charset):
             return None
         body = self._data.bodies.read(version.body)
@@ -74,7 +93,7 @@ class ScriptSupport:
         # From disk a script is read in its page's encoding, unless it begins with a BOM.
         declared = (version.charset or code != body) and not code.isascii()
         mark = codecs.BOM_UTF8 if declared and not code.startswith(codecs.BOM_UTF8) else b""
-        return mark + (edits.rewritten(code, script, entry.url) if rewrite else code)
+        return mark + (edits.rewritten(code, script, entry.url, gate) if rewrite else code)
 
     def write_shared(self, name_of: Callable[[Entry], str], folder: Path) -> list[Entry]:
         """Bring site/_harvest/ up to date, after a pass. Returns the entries whose bodies proved damaged."""
@@ -82,11 +101,14 @@ class ScriptSupport:
             return []
         from harvest.localize.scripts.shared import SharedFiles
 
-        shared = SharedFiles(self._snapshot, name_of, folder)
+        shared = SharedFiles(self._snapshot, self._privacy, name_of, folder)
         if self.used:
             shared.write(self._ad_hosts)
         shared.sweep()
         return shared.damaged
+
+    def _key(self, has_runtime: bool) -> str:
+        return self._privacy.key if has_runtime or self._privacy.is_private else ""
 
     def _script_needs_runtime(self, id: int) -> bool:
         if id not in self._needy:

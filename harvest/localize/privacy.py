@@ -1,0 +1,92 @@
+"""What keeps a copy to its owner: whether a project is private, its key, and blanking its tokens."""
+
+import os
+import re
+import secrets
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+
+import msgspec
+
+from harvest.config.secrets import WITHHELD, in_query
+from harvest.data.manager import DataManager
+from harvest.parse.model import Kind
+
+_MOST_STARTS = 10_000
+_NAME = (
+    rb"(?:[\w.-]{0,40}?(?:csrf|xsrf|(?<!an)nonce|sesskey|sectok|form_?(?:key|hash|token)|(?:authenticity"
+    rb"|verification|security|edit|watch|patrol|logout|request|access|refresh|auth|session)[_-]?token)"
+    rb"[\w.-]{0,40}|_token)"
+)
+_VALUE = rb"([\w+/=.:%-]{8,})"
+_ASSIGNED = re.compile(
+    rb"""(?<![\w.-])%b(?:(?:\\?["']|&quot;)?\s*[:=]\s*(?:\\?["']|&quot;)|=(?=\w*\d))%b""" % (_NAME, _VALUE),
+    re.IGNORECASE,
+)
+_FIELD = re.compile(
+    rb"""<(?:input|meta)(?=[^>]*\s(?:name|id)=["']?%b["'\s>/])[^>]*\s(?:value|content)=["']?%b"""
+    % (_NAME, _VALUE),
+    re.IGNORECASE,
+)
+_HINT = re.compile(rb"srf|nonce|sesskey|tok|form_?(?:key|hash)")
+# Words such as `csrftoken` and `X-CSRF-Token` name a token, and are none.
+_WORDS = re.compile(rb"(?:[A-Z]?[a-z]+|[A-Z]{2,}|[_./:-])++")
+_MARKUP = re.compile(rb"<script\b.*?(?:</script|\Z)|<[a-z][^>]*", re.IGNORECASE | re.DOTALL)
+
+
+class Privacy:
+    def __init__(self, data: DataManager) -> None:
+        self._data = data
+
+    @cached_property
+    def is_private(self) -> bool:
+        """It was fetched in the user's name."""
+        return bool(self._data.note("signed_in", dict[str, msgspec.Raw]) or self._start_secrets)
+
+    @cached_property
+    def key(self) -> str:
+        """Only this project's pages hold it, and a browser lets no local page read another's markup."""
+        path, fresh = self._data.project.private / "key", secrets.token_hex(16)
+        with suppress(OSError):  # on a read-only disk, each export has a key of its own
+            if not path.exists() or not path.stat().st_size:
+                path.write_text(fresh)
+            return bytes.fromhex(path.read_text()).hex()
+        return fresh
+
+    def gate(self) -> bytes:
+        """A statement that ends a script in any page but this project's. Any local page can load one."""
+        return b'if((self.__harvestKey||parent.__harvestKey)!=="%b")throw "not for this page";' % (
+            self.key.encode()
+        )
+
+    def blanked(self, content: bytes, is_page: bool = False) -> bytes:
+        """Without the session's tokens. The text that a page shows may well be about tokens, and stays."""
+        if not self.is_private:
+            return content
+        for secret in self._start_secrets:
+            content = content.replace(secret.encode(), WITHHELD.encode())
+        parts = _MARKUP.findall(content) if is_page else [content]
+        found = {
+            value
+            for part in parts
+            if _HINT.search(part.lower())
+            for value in _ASSIGNED.findall(part) + _FIELD.findall(part)
+            if not _WORDS.fullmatch(value) or (len(value) >= 20 and value.isalpha())
+        }
+        for value in sorted(found, key=len, reverse=True):
+            if not value.startswith((b"/", b"http:", b"https:")):
+                content = content.replace(value, WITHHELD.encode())
+        return content
+
+    def restrict(self, path: os.PathLike[str]) -> None:
+        """Make a file or folder that was derived from the project as private as the project is."""
+        if self.is_private or not self._data.project.folder.stat().st_mode & 0o077:
+            os.chmod(path, os.stat(path).st_mode & 0o700)
+
+    @cached_property
+    def _start_secrets(self) -> list[str]:
+        """Start URLs are the first that a project meets."""
+        first = islice(self._data.catalog, _MOST_STARTS)
+        starts = (entry for entry in first if entry.offered & Kind.START or not entry.id)
+        return [secret for entry in starts for secret in in_query(entry.url)]
