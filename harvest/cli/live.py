@@ -10,7 +10,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from harvest.cli.reporter import PlainPrinter
+from harvest.cli.printers import PlainPrinter
 from harvest.cli.summary import overall
 from harvest.cli.terminal import safe
 from harvest.data.project import Project

@@ -5,15 +5,14 @@ import re
 from collections.abc import Iterator
 
 import msgspec
-from msgspec import Struct
 
 from harvest import urls
 from harvest.parse import media
 from harvest.parse.model import Document, Kind, Scripting
 from harvest.parse.references import References
+from harvest.parse.scripts_model import OWN_URL, Reference
+from harvest.parse.scripts_model import Script as Script
 from harvest.parse.text import encoding_of, utf8_form
-
-OWN_URL = "\0"  # in an edit, stands for the script's own URL
 
 # The only words that can call for an edit or name a file. A script without them is never parsed.
 _WORDS = re.compile(rb"import(?:Scripts)?|export|location|fetch|open|Worker|postMessage|src(?=\s*=\s*[\"'])")
@@ -31,20 +30,6 @@ _REQUESTS = re.compile(
 _FILE_NAME = re.compile(r"""["'`](([\w./@~-]*/)([\w.@~-]+\.(?:css|png|jpe?g|gif|webp|avif|svg)))["'`]""")
 _LARGE = 100_000
 _PATH = re.compile(r"\.{0,2}/|[a-zA-Z][\w+.-]*:")
-
-
-class Reference(Struct, array_like=True, frozen=True):
-    text: str
-    kind: Kind
-    from_page: bool = False  # relative to the page that runs the script, and not to the script
-
-
-class Script(Struct, array_like=True):
-    references: list[Reference] = []
-    edits: list[tuple[int, int, str]] = []  # in order, by offset in UTF-8
-    first_statement: int = 0  # the offset past any "use strict"
-    module: bool = False  # only a module can have its syntax
-    needs_runtime: bool = False
 
 
 def analyse(content: bytes) -> Script:

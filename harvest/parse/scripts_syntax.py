@@ -13,7 +13,7 @@ from tree_sitter import Language, Node, Parser
 
 from harvest.parse import media
 from harvest.parse.model import Kind
-from harvest.parse.scripts import OWN_URL, Reference, Script
+from harvest.parse.scripts_model import OWN_URL, Reference, Script
 
 _LANGUAGE = Language(tree_sitter_javascript.language())
 _CHAIN = {"member_expression": "object", "subscript_expression": "object", "call_expression": "function"}
