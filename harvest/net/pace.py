@@ -1,10 +1,13 @@
 """How slow a reply may be, and how fast all of them together."""
 
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from functools import partial
+from queue import SimpleQueue
 from time import monotonic
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from harvest.errors import OverloadError, PassingError
 
@@ -12,6 +15,41 @@ SLOWEST_RATE = 200  # bytes a second
 GLANCE = 0.1  # no wait is longer, so that an abort is noticed
 
 Result = TypeVar("Result")
+
+
+class _Helpers:
+    """Threads that are used again and again. One is added only when all are busy.
+
+    A ThreadPoolExecutor would keep the process from ending while one of its threads is stuck.
+    """
+
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
+        self._idle = threading.Semaphore(0)
+
+    def submit(self, job: Callable[[], Result]) -> Future[Result]:
+        outcome: Future[Result] = Future()
+        self._jobs.put((job, outcome))
+        if not self._idle.acquire(blocking=False):
+            threading.Thread(target=self._serve, name="harvest-helper", daemon=True).start()
+        return outcome
+
+    def _serve(self) -> None:
+        while True:
+            self._run(*self._jobs.get())
+
+    def _run(self, job: Callable[[], Any], outcome: Future[Any]) -> None:
+        try:
+            report = partial(outcome.set_result, job())
+        except Exception as error:
+            report = partial(outcome.set_exception, error)
+        self._idle.release()  # first, so that the caller's next job finds this thread
+        report()
+
+
+_helpers = _Helpers()
+if hasattr(os, "register_at_fork"):  # a forked process has none of the threads
+    os.register_at_fork(after_in_child=lambda: _Helpers.__init__(_helpers))
 
 
 class Deadline:
@@ -49,15 +87,7 @@ class Deadline:
 
     def call(self, blocking: Callable[[], Result]) -> Result:
         """Run what cannot be interrupted, such as a DNS query, on a thread that can be left behind."""
-        outcome: Future[Result] = Future()
-
-        def run() -> None:
-            try:
-                outcome.set_result(blocking())
-            except Exception as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=run, name="harvest-connect", daemon=True).start()
+        outcome = _helpers.submit(blocking)
         while not outcome.done():
             wait([outcome], self.patience())
         return outcome.result()
