@@ -14,6 +14,7 @@ from harvest.net.decoding import ACCEPT_ENCODING
 from harvest.net.identity import Account, Identity
 from harvest.net.messages import GZIP_FILES, PRODUCT_TOKEN, Reply, Request, Response, values_of
 from harvest.net.pace import Deadline, RateLimit
+from harvest.net.scrubber import Scrubber
 from harvest.net.semaphore import ConnectionSemaphore
 from harvest.net.transports import Transports
 
@@ -29,6 +30,7 @@ class Connector:
         self._rate = RateLimit(config.limits.rate, self._aborted) if config.limits.rate else None
         self._identity = registry.get(Identity)
         self._cookies = self._identity.cookies
+        self._scrubber = Scrubber(self._identity)
         self._usual_headers = {
             "User-Agent": config.user_agent or user_agent(config.contact),
             "Accept": "*/*",
@@ -79,8 +81,8 @@ class Connector:
         self._aborted.set()
 
     def _send(self, request: Request, account: Account | None, deadline: Deadline) -> Reply:
-        url, era = request.url, self._cookies.era
-        headers = self._headers(request)
+        url, era = self._scrubber.real_url(request.url), self._cookies.era
+        headers = self._headers(url, request)
         if account:
             headers |= account.headers_for(request.method, url)
         reply = self._transports.send(Request(url, "", headers, request.method, request.body), deadline)
@@ -88,6 +90,8 @@ class Connector:
             self._cookies.receive(url, set_cookies)
         if account and account.headers:  # some servers echo a token, or hand out its successor
             reply.headers = [pair for pair in reply.headers if not account.is_secret_header(pair[0])]
+        if self._identity.is_anyone:
+            reply.headers = self._scrubber.scrub(url, headers.get("Cookie", ""), reply.headers)
         return reply
 
     def _answer_challenge(
@@ -103,8 +107,7 @@ class Connector:
         deadline.restart()
         return self._send(request, account, deadline)
 
-    def _headers(self, request: Request) -> dict[str, str]:
-        url = request.url
+    def _headers(self, url: str, request: Request) -> dict[str, str]:
         headers = {"Host": urls.authority(url), **self._usual_headers, **request.headers}
         if "Range" in headers or urls.extension(url) in GZIP_FILES:
             headers["Accept-Encoding"] = "identity"

@@ -2,7 +2,6 @@
 
 import re
 import threading
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -15,6 +14,8 @@ from harvest.events import Events
 from harvest.net import challenges, passwords, sessions
 from harvest.net.cookies import Cookie, Cookies
 from harvest.net.passwords import Password
+
+_PLAIN_HEADER = re.compile("Accept.*|Content-.*|Host|Origin|Referer|User-Agent")
 
 
 @dataclass(repr=False, eq=False)
@@ -37,6 +38,14 @@ class Account:
     def means(self) -> str:
         """For messages."""
         return "session" if self.has_session else "headers" if self.headers else "password"
+
+    def secrets(self) -> list[str]:
+        """Those that the user gave, in the forms in which they are sent."""
+        values = [value for name, value in self.headers.items() if not _PLAIN_HEADER.fullmatch(name)]
+        if self.password:
+            sent = self.password[1].encode(errors="surrogateescape").decode("latin-1")
+            values += [sent, passwords.basic(self.password)]
+        return values
 
     def is_secret_header(self, name: str) -> bool:
         return name.title() in self.headers and not name.lower().startswith("content-")
@@ -160,7 +169,7 @@ class Identity:
     def _take_cookie_file(self, path: str) -> None:
         from harvest.net import cookie_file
 
-        if not self._take_cookies([one for one in cookie_file.read(path) if not _has_expired(one)]):
+        if not self._take_cookies([one for one in cookie_file.read(path) if not one.has_expired()]):
             raise UsageError(
                 f"auth.cookies: {path} has no unexpired cookie for {urls.host(self._site)}. "
                 "Sign in with the browser, and export it again."
@@ -177,10 +186,6 @@ class Identity:
                     self.cookies.add(url, cookie)
                     taken = account.has_session = True
         return taken
-
-
-def _has_expired(cookie: Cookie) -> bool:
-    return 0 < (cookie.expires or 0) < time.time()
 
 
 def _header(name: str, text: str) -> str:

@@ -89,14 +89,14 @@ class Response:
     @property
     def location(self) -> str | None:
         """Where a redirect leads."""
-        if self.status in _REDIRECTS and (reference := self._location()):
+        if self.status in _REDIRECTS and (reference := location_in(self.header("location"))):
             return urls.resolve(self.url, reference)
         return None
 
     @property
     def location_fragment(self) -> str:
         """Without its `#`."""
-        return self._location().partition("#")[2]
+        return location_in(self.header("location")).partition("#")[2]
 
     def chunks(self) -> Iterator[bytes]:
         """The decoded body, in bounded pieces."""
@@ -124,15 +124,16 @@ class Response:
             yield piece
             self._deadline.resume()
 
-    def _location(self) -> str:
-        # Headers are read as Latin-1, so this gives back the server's bytes, whatever their encoding.
-        return _NOT_ASCII.sub(lambda raw: quote(raw[0], encoding="latin-1"), self.header("location"))
-
     def _codings_to_undo(self) -> list[str]:
         # Some servers describe a .tar.gz as a tar in gzip coding. Unpacked, it would not match its name.
         if urls.extension(self.url) in GZIP_FILES and _ARCHIVE_TYPE.search(self.header("content-type")):
             return []
         return decoding.known_codings(",".join(self.header_values("content-encoding")))
+
+
+def location_in(header: str) -> str:
+    # Headers are read as Latin-1, so this gives back the server's bytes, whatever their encoding.
+    return _NOT_ASCII.sub(lambda raw: quote(raw[0], encoding="latin-1"), header)
 
 
 def values_of(headers: Headers, lowercase_name: str) -> list[str]:
