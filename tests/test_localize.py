@@ -92,7 +92,8 @@ def test_only_a_get_form_to_a_static_page_becomes_local(mirror, site):
     forms = (
         "<form action=/find.html></form><form action=/find.html method=post></form><form action=/cgi></form>"
     )
-    site.routes = {"/": linking("/find.html", "/cgi", text=forms), "/find.html": "find", "/cgi": "cgi"}
+    site.routes = {"/": linking("/find.html", "/cgi", text=forms), "/cgi": "cgi"}
+    site.routes["/find.html"] = "<script>find()</script>"
     found = references(mirror(site.url).file(site.url))
     assert found == ["find.html", f"{site.url}find.html", f"{site.url}cgi", "find.html", "cgi.html"]
 

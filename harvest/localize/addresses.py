@@ -12,7 +12,6 @@ from urllib.parse import quote
 from harvest import urls
 from harvest.data.records import Entry, Links
 from harvest.data.snapshot import MAX_REDIRECTS, Snapshot
-from harvest.parse import media
 from harvest.parse.model import NEEDED, Kind
 
 NOTHING = "data:,"  # loads without a request, as any kind of resource
@@ -90,7 +89,8 @@ def quoted(name: str) -> str:
 
 
 def _is_static_page(entry: Entry) -> bool:
-    return urls.extension(entry.url) in ("html", "htm", "xhtml") and media.is_page(entry.media_type)
+    """Its own scripts may answer a form. Without any, it would show the same for every query."""
+    return urls.extension(entry.url) in ("html", "htm") and bool(entry.template)
 
 
 def _relative(folder: str, name: str, written: str) -> str:

@@ -11,7 +11,7 @@ from harvest.data.records import Entry, Version
 from harvest.localize.addresses import NOTHING, Address
 from harvest.localize.sprites import Sprites
 from harvest.parse import media
-from harvest.parse.layout import Layout, Nest, Plan, Spot, value_span
+from harvest.parse.layout import INLINED, Layout, Nest, Plan, Spot, value_span
 from harvest.parse.text import utf8_form
 
 Edit = tuple[int, int, bytes]  # what to put in place of [start:end]
@@ -51,10 +51,10 @@ class Rewriter:
         )
         edits: list[Edit] = []
         if plan.undeclared and by_meta:
-            edits.append((opening, opening, b'<meta charset="%b">' % _escaped(version.charset.encode())))
+            edits.append((opening, opening, b'<meta charset="%b">' % escaped(version.charset.encode())))
         if plan.refresh:
             delay, link, fragment = plan.refresh
-            value = _escaped(f"{delay}; url={self._whole(link, fragment)}".encode())
+            value = escaped(f"{delay}; url={self._whole(link, fragment)}".encode())
             edits.append((opening, opening, b'<meta http-equiv="refresh" content="%b"/>' % value))
         edits += more(utf8) if more else ()
         edits += self._edits(utf8, plan.layout, svg=version.media_type == media.SVG)
@@ -85,13 +85,14 @@ class Rewriter:
         start, end, _ = value_span(text, name_end)
         if not address.fragment and (fragment := _FRAGMENT.search(text, start, end)):
             end = fragment.start()
-        return start, end, _escaped((address.reference + address.fragment).encode(), text[start - 1 : start])
+        return start, end, escaped((address.reference + address.fragment).encode(), text[start - 1 : start])
 
     def _spot(self, spot: Spot) -> Iterator[Edit]:
         target = self._addresses[spot.link].target
-        if spot.use == "mask" and target and (inlined := self._inline(target)):
+        if spot.use in ("mask", "track") and target and (inlined := self._inline(target)):
             version, body = inlined
-            new = f"data:{version.media_type};base64,{base64.b64encode(body).decode()}{spot.fragment}"
+            media_type = "text/vtt" if spot.use == "track" else version.media_type
+            new = f"data:{media_type};base64,{base64.b64encode(body).decode()}{spot.fragment}"
         elif self._changed[spot.link]:
             new = self._whole(spot.link, spot.fragment)
         else:
@@ -131,7 +132,7 @@ def splice(text: bytes, edits: list[Edit]) -> bytes:
 
 
 def inlined_links(layout: Layout) -> Iterator[int]:
-    yield from (spot.link for spot in layout.spots if spot.use in ("mask", "sprite"))
+    yield from (spot.link for spot in layout.spots if spot.use in INLINED)
     for nest in layout.nests:
         yield from inlined_links(nest.layout)
 
@@ -140,11 +141,11 @@ def lifted(text: bytes, nest: Nest, edits: list[Edit]) -> list[Edit]:
     """Edits to a nest, as edits to the markup around it."""
     opener = text[nest.start - 1 : nest.start]
     if text[nest.start : nest.end] == nest.text:
-        return [(nest.start + start, nest.start + end, _escaped(new, opener)) for start, end, new in edits]
-    return [(nest.start, nest.end, _escaped(splice(nest.text, edits), opener))] if edits else []
+        return [(nest.start + start, nest.start + end, escaped(new, opener)) for start, end, new in edits]
+    return [(nest.start, nest.end, escaped(splice(nest.text, edits), opener))] if edits else []
 
 
-def _escaped(value: bytes, opener: bytes = b'"') -> bytes:
+def escaped(value: bytes, opener: bytes = b'"') -> bytes:
     """Fit for an attribute's value, given the byte before that."""
     special = _SPECIAL_IN_QUOTES if opener in b"\"'>" else _SPECIAL_WITHOUT_QUOTES
     return special.sub(lambda found: b"&amp;" if found[0] == b"&" else b"&#%d;" % found[0][0], value)

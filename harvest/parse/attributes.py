@@ -18,7 +18,7 @@ PLAIN = {
     **_each("img image input", "src lowsrc", Kind.IMAGE),
     **_each("image feimage", "href xlink:href", Kind.IMAGE),
     **_each("video", "poster", Kind.IMAGE),
-    **_each("audio video source track embed bgsound", "src", Kind.ASSET),
+    **_each("audio video source embed bgsound", "src", Kind.ASSET),
     **_each("img", "dynsrc", Kind.ASSET),
     **_each("object", "data", Kind.ASSET),
     **_each(
@@ -40,7 +40,7 @@ LAZY = frozenset(
 ANYWHERE = SRCSETS | STYLES | LAZY | {"background", "manifest", "profile"}
 TAGS = frozenset(
     {tag for tag, _ in PLAIN}
-    | {"applet", "base", "button", "form", "link", "meta", "param", "script", "style", "use"}
+    | {"applet", "base", "button", "form", "link", "meta", "param", "script", "style", "track", "use"}
 )
 NAMES = (
     ANYWHERE

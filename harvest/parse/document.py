@@ -57,7 +57,7 @@ def parse(content: bytes, source: Source) -> Document:
         _describe(document, page)
         if source.media_type == media.HTML:
             document.scripting = scripts_page.describe(
-                utf8, page.layout.scripts, references, page.markup.text
+                utf8, page.layout.scripts, references, page.markup.text, source.url
             )
     if resolve_encoding(source.charset) and declared_encoding(content, source.media_type) != encoding:
         # Even a page in plain ASCII hands its encoding on to its scripts and style sheets.

@@ -145,7 +145,9 @@ class Page:
             case "link", "href":
                 return attributes.kind_of_link_element(values)
             case "script", "src" | "href" | "xlink:href":
-                return Kind.MODULE if values.get("type", "").strip().lower() == "module" else Kind.SCRIPT
+                return (
+                    Kind.MODULE if values.get("type", "").strip().lower().endswith("module") else Kind.SCRIPT
+                )
             case "form", "action":
                 return Kind.FORM | Kind.MENTION if values.get("method", "").lower() == "post" else Kind.FORM
             case "button" | "input", "formaction":
@@ -175,11 +177,8 @@ class Page:
             self._cut(name, place)  # a click would POST there
         elif name == "archive" and tag in ("applet", "object"):
             self._list(place, text, attributes.word_spans(text), Kind.ASSET)
-        elif tag == "use" and name in ("href", "xlink:href"):
-            if (link := self._references.add(value, Kind.IMAGE)) is not None:
-                self._nest(
-                    place, text, Layout(spots=[Spot(0, len(text), link, fragment_of(value), "sprite")])
-                )
+        elif (tag, name) in (("use", "href"), ("use", "xlink:href"), ("track", "src")):
+            self._inlined(place, value, tag == "track")
         elif (tag, name) == ("base", "href"):
             self.layout.cuts.append(Cut(place - len(name), place, instead=b"data-harvest-href"))
         elif (tag, name) == ("iframe", "srcdoc"):
@@ -188,6 +187,11 @@ class Page:
             if self._references.base != base:
                 self._references.rebase(base)
             self._nest(place, text, inner.layout)
+
+    def _inlined(self, place: int, value: str, is_track: bool) -> None:
+        if (link := self._references.add(value, Kind.ASSET if is_track else Kind.IMAGE)) is not None:
+            spot = Spot(0, len(value.encode()), link, fragment_of(value), "track" if is_track else "sprite")
+            self._nest(place, value.encode(), Layout(spots=[spot]))
 
     def _meta(self, values: dict[str, str], places: dict[str, int]) -> None:
         if "content" not in places:

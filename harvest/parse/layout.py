@@ -12,6 +12,7 @@ from msgspec import Struct
 
 # In place of a link: a reference that leads nowhere online, but might lead to the reader's own files.
 BLOCKED = -1
+INLINED = ("mask", "sprite", "track")
 
 _VALUE = re.compile(rb"""[\t\n\f\r ]*=[\t\n\f\r ]*(?:"([^"]*)"?|'([^']*)'?|([^\t\n\f\r >]*))""")
 
@@ -23,8 +24,8 @@ class Spot(Struct, array_like=True, gc=False):
     end: int
     link: int
     fragment: str  # with its "#"
-    # A browser loads neither a mask nor a sprite from a file, so these two are inlined.
-    use: Literal["text", "css", "mask", "sprite"] = "text"
+    # A browser loads no mask, sprite or subtitle track from a file, so these are inlined.
+    use: Literal["text", "css", "mask", "sprite", "track"] = "text"
 
 
 class Cut(Struct, array_like=True, gc=False):
@@ -100,6 +101,6 @@ def _has_edits(layout: Layout) -> bool:
     return (
         bool(layout.cuts)
         or BLOCKED in layout.values
-        or any(spot.use in ("mask", "sprite") or spot.link == BLOCKED for spot in layout.spots)
+        or any(spot.use in INLINED or spot.link == BLOCKED for spot in layout.spots)
         or any(_has_edits(nest.layout) for nest in layout.nests)
     )

@@ -24,6 +24,7 @@ class Kind(IntEnum):
     ATTACHMENT = 8192  # given by the crawl: a link straight to an image or a document
     START = 16384  # given by the crawl: a start URL, or where one redirects
     SITEMAP = 32768  # given by the crawl: a sitemap or feed that is read for further starts
+    GUESS = 65536  # given by the crawl: a string that may name a file; if it does not, that is no fault
 
 
 NEEDED = (
@@ -41,6 +42,7 @@ class Scripting(Struct, array_like=True, frozen=True):
     template: int = 0  # the same for pages that run much the same code
     needs_runtime: bool = False  # for a page: by its inline scripts and modules alone
     analysis: bytes = b""  # of a script file; see `scripts.unpack`
+    guesses: list[str] = []  # of a page: strings in its scripts and attributes that may name a file
 
 
 class Document(Struct):

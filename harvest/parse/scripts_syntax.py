@@ -45,8 +45,12 @@ _OTHER_METHOD = re.compile(rb"""\bmethod\b(?!["']?\s*:\s*["'`](?i:get)["'`])|\.\
 _READ_BY_SCRIPTS = (".wasm", ".json", ".txt", ".bin")
 
 
+def syntax_tree(content: bytes) -> Node:
+    return Parser(_LANGUAGE).parse(content).root_node
+
+
 def examine(content: bytes, words: list[tuple[int, int]]) -> Script:
-    root = Parser(_LANGUAGE).parse(content).root_node
+    root = syntax_tree(content)
     found = _Findings()
     cursor = root.walk()
     path = [root]
@@ -130,7 +134,7 @@ class _Findings:
     def _source(self, place: Node) -> None:
         """`a.src = "b.png"`: the name must tell what it is, since nothing here tells what `a` is."""
         value = self._assigned(place)
-        name = (_literal(value) or "").partition("?")[0]
+        name = (literal(value) or "").partition("?")[0]
         media_type = media.BY_EXTENSION.get(name.rpartition(".")[2], "") if "." in name else ""
         if media_type.startswith("image/") or media_type == media.SCRIPT:
             self._refer(value, Kind.SCRIPT if media_type == media.SCRIPT else Kind.IMAGE, from_page=True)
@@ -142,7 +146,7 @@ class _Findings:
 
     def _link(self, node: Node | None) -> None:
         """One with a query is left: behind a button, it is too often a command."""
-        if _PAGE.fullmatch(_literal(node) or ""):
+        if _PAGE.fullmatch(literal(node) or ""):
             self._refer(node, Kind.LINK, from_page=True)
 
     def _module_syntax(self, node: Node) -> None:
@@ -156,14 +160,14 @@ class _Findings:
         elif node.type in ("import_statement", "export_statement"):
             self.module = True
             source = node.child_by_field_name("source")
-            if source and (specifier := _literal(source)) is not None:
+            if source and (specifier := literal(source)) is not None:
                 self._replace(source, f" /*harvest:import*/{json.dumps(specifier)}")
                 self._refer(source, Kind.MODULE)
 
     def _beside_module(self, meta: Node) -> None:
         """`new URL("a.wasm", import.meta.url)`, perhaps inside `new Worker(...)` or `fetch(...)`."""
         made = self._call_of(self._up(meta))
-        name = _literal(_argument(made, 0)) if made and _callee(made) == b"URL" else None
+        name = literal(_argument(made, 0)) if made and _callee(made) == b"URL" else None
         if made is None or not name or "." not in name.rpartition("/")[2].strip("."):
             return
         user = _callee(outer) if (outer := self._call_of(made)) else b""
@@ -183,7 +187,7 @@ class _Findings:
             return
         first, second = _argument(call, 0), _argument(call, 1)
         if name.text == b"open":
-            if (_literal(first) or "").upper() == "GET":
+            if (literal(first) or "").upper() == "GET":
                 self._refer(second, Kind.DATA, from_page=True)
             elif owner and owner.text in _GLOBALS:
                 self._link(first)
@@ -206,7 +210,7 @@ class _Findings:
                 self._refer(argument, Kind.WORKER)
 
     def _audience(self, target: Node | None) -> None:
-        if target and target.type not in ("array", "object", "spread_element") and _literal(target) != "*":
+        if target and target.type not in ("array", "object", "spread_element") and literal(target) != "*":
             self._wrap(target, "audience")
 
     def _up(self, node: Node) -> Node:
@@ -226,7 +230,7 @@ class _Findings:
         return _is(node, self._up(node), "constructor")
 
     def _refer(self, node: Node | None, kind: Kind, from_page: bool = False) -> None:
-        if text := _literal(node):
+        if text := literal(node):
             self.references.append(Reference(text, kind, from_page))
 
     def _wrap(self, node: Node, function: str) -> None:
@@ -283,7 +287,7 @@ def _argument(call: Node, position: int) -> Node | None:
     return next(iter(_arguments(call)[position:]), None)
 
 
-def _literal(node: Node | None) -> str | None:
+def literal(node: Node | None) -> str | None:
     if node is None or node.type not in ("string", "template_string"):
         return None
     if any(child.type == "template_substitution" for child in node.children):

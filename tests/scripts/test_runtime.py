@@ -49,6 +49,12 @@ FILES = {
     "/w/module.js": js("import word from '/m/lib/word.js'; onmessage = e => postMessage(e.data + word)"),
     "/case/beside.json": data("5"),
     "/framed": html(script("parent.postMessage('hello', location.origin)")),
+    "/m/marks.js": js("import word from './lib/word.js'; self.marked = word"),
+    "/plain": html("no scripts"),
+    "/list.html": html("one <form><select name=page><option>1<option>2</select></form>"),
+    "/list.html?page=1": html("one"),
+    "/list.html?page=2": html("<p id=out>two"),
+    **{f"/fit/w_{width}/{name}.png": image(width) for width, name in ((40, "a"), (90, "a"), (70, "b"))},
     "/d.json": data("7"),
     "/d?id=1": data("1"),
     "/bytes": Reply(bytes([255, 0, 128]), "application/octet-stream"),
@@ -139,6 +145,35 @@ CASES = {
     "polling": script("""
         let rounds = 0; await fetch('/d.json'); setTimeout(() => check(rounds > 0, rounds < 1000), 50)
         while (++rounds < 1000) await fetch('/d.json?_=' + rounds)"""),
+    "range": script("""
+        const reply = await fetch('/bytes', {headers: {Range: 'bytes=1-'}})
+        const x = new XMLHttpRequest; x.open('GET', '/bytes'); x.responseType = 'arraybuffer'
+        x.setRequestHeader('Range', 'bytes=0-0'); x.send(); await loaded(x)
+        check(reply.status == 206, new Uint8Array(await reply.arrayBuffer()) == '0,128',
+              x.getResponseHeader('content-range') == 'bytes 0-0/3', new Uint8Array(x.response) == '255')"""),
+    "nearest-page": script("""
+        const text = async url => { const reply = await fetch(url); return reply.ok && reply.text() }
+        await fetch('/plain'); const list = '/list.html?'
+        check(await text('/pl' + 'ain?highlight=a'), !await text('/pl' + 'ain?id=2'),
+              (await text(list + 'page=2&highlight=a')).includes('two'), !await text(list + 'page=9'))"""),
+    "nearest-picture": "<img src=/fit/w_40/a.png><img src=/fit/w_90/a.png><img src=/fit/w_70/b.png>"
+    + script("""
+        const picture = new Image; picture.src = `/fit/w_${72}/a.png`; await loaded(picture)
+        check(picture.width == 90)"""),
+    "delayed": """<script type=a1-text/javascript>here = location.pathname</script>
+        <script type=a1-module src=/m/marks.js></script>
+        <script type=a1-module>import word from '/m/lib/word.js'; self.inlined = word</script>"""
+    + script("""
+        for (const old of document.querySelectorAll('[type^=a1-]')) {
+          const copy = document.createElement('script'); old.type = old.type.slice(3); copy.text = old.text
+          for (const {name, value} of old.attributes) copy.setAttribute(name, value)
+          old.replaceWith(copy) }
+        setInterval(() => self.marked && self.inlined && check(here == '/case/delayed'), 5)"""),
+    "handler-location": "<body onload='check(location.pathname == &quot;/case/handler-location&quot;)'>",
+    "module-cache": script("""
+        localStorage.setItem('MediaWikiModuleStore:wiki', '{}'); localStorage.other = 1
+        check(!localStorage.getItem('MediaWikiModuleStore:wiki'),
+              Object.keys(localStorage).includes('other'))"""),
     "cookies": script("""
         document.cookie = 'a=1; path=/'; document.cookie = 'b=2'; document.cookie = 'b=; max-age=0'
         check(document.cookie == 'a=1')"""),
@@ -159,6 +194,9 @@ LEAVING = {
     "unparsed": script("location.hash; eval('loca' + 'tion').href = '../other'"),
     "handler": "<button id=b onclick=\"location = '/other'\"></button>"
     + script("location.hash; onload = () => b.click()"),
+    "full-address": "<body onload=\"document.location.href = location.origin + '/other'\">",
+    "drop-down": "<select id=s onchange='location = value'><option value=/other></select>"
+    + script("s.dispatchEvent(new Event('change'))"),
 }
 
 
@@ -172,9 +210,11 @@ def copy(request, tmp_path_factory):
             patch.setattr(shared, "ROWS_PER_PIECE", 5)
         pages = {f"/case/{name}": html(PRELUDE + body) for name, body in (CASES | LEAVING).items()}
         pages |= {"/app/": ROUTER, "/app/one": ROUTER, "/app/.json": data("0"), "/app/one.json": data("1")}
-        site.routes = {"/": linking(*pages, "/other", "/picture", "/green"), **pages, **FILES}
+        site.routes = {"/": linking(*pages, "/other", "/picture", "/green", "/list.html"), **pages, **FILES}
         result = mirror(site.url, render="never")
-    names = {path: result.file(site.url + path[1:]).relative_to(result.site) for path in pages}
+    names = {
+        path: result.file(site.url + path[1:]).relative_to(result.site) for path in [*pages, "/list.html"]
+    }
     moved_site = result.site.rename(folder / "moved é #1")
     return lambda path: (moved_site / names[path]).as_uri()
 
@@ -195,6 +235,15 @@ def test_a_script_can_go_to_a_saved_page(copy, any_tab):
         any_tab.goto(copy(f"/case/{name}"), wait_until="commit")
         shows(any_tab, "other")
         assert any_tab.url.endswith("/other.html")
+
+
+def test_a_form_of_choices_leads_to_the_page_for_them_and_to_no_other(copy, any_tab):
+    choose = "page => { const [form] = document.forms; form.page.options[0].value = page; form.submit() }"
+    any_tab.goto(copy("/list.html"))
+    any_tab.evaluate(choose, "9")
+    any_tab.wait_for_function("document.forms[0].attributes.action?.value.startsWith('http')")
+    any_tab.evaluate(choose, "2")
+    shows(any_tab, "two")
 
 
 def test_a_router_survives_back_and_reload(copy, any_tab):

@@ -5,7 +5,7 @@ import { toBlob, warnMissing } from "./content.js";
 import { moduleAddress } from "./modules.js";
 import { destination, reportMissing } from "./navigation.js";
 import { fileAddress, isInCopy, isRelinked, original } from "./place.js";
-import { read } from "./sidecars.js";
+import { read, readNow } from "./sidecars.js";
 import { find, lackingPieces, lookUp } from "./table.js";
 import { fragment, withoutFragment } from "./urls.js";
 
@@ -34,14 +34,15 @@ function assetAddress(url, saved, vital) {
 }
 
 /** @type {Map<string, Promise<string>>} */
-const sprites = new Map();
+const blobs = new Map();
+const pictures = new WeakMap();
 
-/** `<use>` accepts a blob, but no file. @param {string} url */
-async function spriteAddress(url) {
+/** `<use>` and `<track>` accept a blob, but no file. @param {string} url */
+async function blobAddress(url) {
   const file = withoutFragment(url);
   const blob =
-    sprites.get(file) ?? read(file).then((content) => (content ? createObjectURL(toBlob(content)) : file));
-  sprites.set(file, blob);
+    blobs.get(file) ?? read(file).then((content) => (content ? createObjectURL(toBlob(content)) : file));
+  blobs.set(file, blob);
   return (await blob) + fragment(url);
 }
 
@@ -61,17 +62,37 @@ function localList(text, pattern) {
 /** @param {string} css */
 export const localCss = (css) => localList(css, CSS_URL);
 
+/** A picture from a file taints a canvas, and one from a blob does not. @param {string} url @returns {Soon} */
+function readableAddress(url) {
+  const content = readNow(url);
+  if (!content) return blobAddress(url);
+  if (!pictures.has(content)) pictures.set(content, createObjectURL(toBlob(content)));
+  return pictures.get(content);
+}
+
+/** For a reference that names its file already. @param {Element} element @param {string} value @returns {Soon} */
+function inPlaceOfFile(element, value) {
+  const url = ["script", "img"].includes(element.localName) && original(value);
+  const saved = url ? lookUp(url) : undefined;
+  if (!url || !saved?.sidecar) return value;
+  if (element.localName === "img") return readableAddress(url);
+  return saved.module && element.getAttribute("type") === "module" ? moduleAddress(url) : value;
+}
+
 /** @param {Element} element @param {string} name @param {string} value @returns {Soon} */
 export function localValue(element, name, value) {
   if (name.endsWith("srcset")) return localList(value, SRCSET_URL);
   const url = unplaced(value);
-  if (!url) return value;
+  if (!url) return value.trim() && !value.startsWith("#") ? inPlaceOfFile(element, value) : value;
   switch (element.localName) {
     case "a":
     case "area":
       return once(url, (saved) => destination(url, saved));
     case "use":
-      return spriteAddress(url);
+    case "track":
+      return blobAddress(url);
+    case "img":
+      return once(url, (saved) => (saved?.sidecar ? readableAddress(url) : assetAddress(url, saved)));
     case "script":
       return once(url, (saved) => (saved?.module ? moduleAddress(url) : assetAddress(url, saved, true)));
     case "link": {

@@ -2,10 +2,8 @@
 
 import { unplaced } from "./addresses.js";
 import { getAttribute, memo, onlineUrl, place, setAttribute } from "./elements.js";
-import { destination, go, headFor } from "./navigation.js";
-import { patchMethod } from "./patch.js";
+import { go, headFor } from "./navigation.js";
 import { lackingPieces, lookUp } from "./table.js";
-import { withoutQuery } from "./urls.js";
 
 /** @param {Event} event */
 const anchorOf = (event) =>
@@ -47,17 +45,6 @@ function afterClick(event) {
   go(url);
 }
 
-/** Only a static page, such as a manual's search, can answer a form from disk. @param {HTMLFormElement} form */
-function prepareForm(form) {
-  const url = unplaced(getAttribute.call(form, "action") ?? "");
-  if (!url) return;
-  const answerable =
-    /\.html?$/.test(withoutQuery(url)) && !/post/i.test(getAttribute.call(form, "method") ?? "");
-  // Until the table can tell, a relative action has the better chance as it stands.
-  if (answerable && lackingPieces(url).length) return;
-  setAttribute.call(form, "action", answerable ? destination(url, lookUp(url)) : url);
-}
-
 export function installLinks() {
   for (const type of ["pointerover", "focusin"])
     addEventListener(type, (event) => prepare(anchorOf(event)), true);
@@ -71,9 +58,4 @@ export function installLinks() {
     },
     true,
   );
-  addEventListener("submit", (event) => prepareForm(/** @type {HTMLFormElement} */ (event.target)), true);
-  patchMethod(HTMLFormElement.prototype, "submit", (native, form) => {
-    prepareForm(form);
-    return native.call(form);
-  });
 }

@@ -130,6 +130,18 @@ function insertModule(address) {
   return document.documentElement.appendChild(tag);
 }
 
+/** A loader may put an inline module into the page. The browser fails on its imports, and this runs it. */
+export function installLateModules() {
+  new MutationObserver((records) => {
+    for (const tag of records.flatMap((record) => [...record.addedNodes])) {
+      if (!(tag instanceof HTMLScriptElement) || tag.type !== "module" || tag.hasAttribute("src")) continue;
+      const inline = { url: baseUrl(), type: "text/javascript", code: tag.text };
+      const urls = dependencies(inline);
+      if (urls.length) loadGraph(urls).then((graph) => insertModule(link(inline, graph)).remove());
+    }
+  }).observe(document, { childList: true, subtree: true });
+}
+
 const meta = metaObjects(resolve);
 
 /** Rewritten scripts call these. An inline script gives null for its URL. */

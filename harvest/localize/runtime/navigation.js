@@ -78,12 +78,22 @@ function returnToRoute() {
   });
 }
 
-/** Catches what no rewriting reached, such as `onclick="location = '/a'"`. @param {any} event */
+/** A script is sending the reader to a full address. @param {any} event */
+function keepFromLeaving(event) {
+  const { url } = event.destination;
+  const saved =
+    event.userInitiated || event.sourceElement instanceof HTMLFormElement ? undefined : lookUp(url);
+  if (!saved?.file && !saved?.acts) return;
+  event.preventDefault();
+  setTimeout(go, 0, url, event.navigationType === "push" ? "assign" : "replace");
+}
+
+/** Catches what no rewriting reached, such as `eval("location = '/a'")`. @param {any} event */
 function keepInsideCopy(event) {
   const { url, sameDocument } = event.destination;
   const leaves = !sameDocument && event.cancelable && ["push", "replace"].includes(event.navigationType);
-  if (leaves && !event.userInitiated && lookUp(url)?.acts) return event.preventDefault();
-  if (!leaves || !url.startsWith("file:")) return;
+  if (!leaves || event.formData) return;
+  if (!url.startsWith("file:")) return keepFromLeaving(event);
   const online = original(url) ?? url;
   const how = event.navigationType === "push" ? "assign" : "replace";
   /** @param {Saved} [saved] */

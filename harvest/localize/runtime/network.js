@@ -1,6 +1,6 @@
 // fetch and XMLHttpRequest, answered from the copy. Pages and workers share this.
 
-import { toBlob, warnMissing } from "./content.js";
+import { answerTo, warnMissing } from "./content.js";
 import { crc32 } from "./crc32.js";
 import { patchConstructor, patchMethod, patchProperty } from "./patch.js";
 import { withoutFragment, withoutQuery } from "./urls.js";
@@ -55,9 +55,9 @@ function installFetch(source) {
     if (!content && !reading) throw new TypeError(`Failed to fetch: a saved page sends no ${method} request`);
     (options?.signal ?? request?.signal)?.throwIfAborted();
     if (!content) return native(request ?? url, options);
-    const body = toBlob(content);
-    const headers = { "Content-Type": content.type, "Content-Length": String(body.size) };
-    const response = new Response(/^HEAD$/i.test(method) ? null : body, { status: content.status, headers });
+    const range = new Headers(options?.headers ?? request?.headers).get("Range");
+    const { body, headers, status } = answerTo(content, range);
+    const response = new Response(/^HEAD$/i.test(method) ? null : body, { status, headers });
     const redirected = content.url.split("?")[0] !== withoutFragment(url).split("?")[0];
     return withAddress(response, redirected ? content.url : withoutFragment(url), redirected);
   });
@@ -67,7 +67,8 @@ function installFetch(source) {
 function installXhr(source) {
   const { prototype } = XMLHttpRequest;
   const { open } = prototype;
-  /** @type {WeakMap<XMLHttpRequest, {url: string, method: string, async: boolean, content?: Content}>} */
+  /** @type {WeakMap<XMLHttpRequest, {url: string, method: string, async: boolean, range?: string,
+   *                                  content?: Content, answer?: ReturnType<typeof answerTo>}>} */
   const requests = new WeakMap();
 
   patchMethod(prototype, "open", (native, xhr, [method, reference, ...rest]) => {
@@ -75,6 +76,15 @@ function installXhr(source) {
     if (url) requests.set(xhr, { url, method, async: !rest.length || !!rest[0] });
     else requests.delete(xhr);
     return native.call(xhr, method, url ?? reference, ...rest);
+  });
+  patchMethod(prototype, "setRequestHeader", (native, xhr, [name, value]) => {
+    const request = requests.get(xhr);
+    if (request && /^range$/i.test(name)) request.range = value;
+    return native.call(xhr, name, value);
+  });
+  patchMethod(prototype, "getResponseHeader", (native, xhr, [name]) => {
+    const headers = requests.get(xhr)?.answer?.headers;
+    return headers ? new Headers(headers).get(name) : native.call(xhr, name);
   });
   patchMethod(prototype, "abort", (native, xhr) => {
     requests.delete(xhr);
@@ -88,7 +98,8 @@ function installXhr(source) {
       if (requests.get(xhr) !== request) return;
       if (content) {
         request.content = content;
-        const blob = createObjectURL(toBlob(content));
+        request.answer = answerTo(content, request.range);
+        const blob = createObjectURL(request.answer.body);
         xhr.addEventListener("loadend", () => revokeObjectURL(blob), { once: true });
         open.call(xhr, "GET", blob, request.async);
       }
@@ -109,7 +120,7 @@ function installXhr(source) {
     return answer(content);
   });
   patchProperty(prototype, "status", {
-    get: (xhr, real) => real() && (requests.get(xhr)?.content?.status ?? real()),
+    get: (xhr, real) => real() && (requests.get(xhr)?.answer?.status ?? real()),
   });
   patchProperty(prototype, "responseURL", {
     get: (xhr, real) => real() && (requests.get(xhr)?.content?.url ?? real()),

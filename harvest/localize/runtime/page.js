@@ -2,11 +2,12 @@
 
 import { listAds } from "./ads.js";
 import { installElements } from "./elements.js";
+import { installForms } from "./forms.js";
 import { installLinks } from "./links.js";
 import { loadAllNow, resume } from "./loader.js";
 import { locationFilters } from "./location.js";
 import { installMarkup } from "./markup.js";
-import { moduleCalls } from "./modules.js";
+import { installLateModules, moduleCalls } from "./modules.js";
 import { go, installNavigation } from "./navigation.js";
 import { installNetwork } from "./network.js";
 import { handOverPage, isBeingRead } from "./pages.js";
@@ -39,6 +40,8 @@ export function start(table, workerRuntime) {
   installElements();
   installMarkup();
   installLinks();
+  installForms();
+  installLateModules();
   installWorkers(workerRuntime, table.workers);
   installNavigation();
   // A synchronous request cannot wait for its side-car.

@@ -7,7 +7,9 @@ import { asWritten, bootTag, isRelinked, root } from "./place.js";
 const FRAME_NAME = `harvest-reader ${__harvestKey}`;
 const FRAMES_AT_ONCE = 4;
 const ANSWER_MS = 1000;
-const LINK_ATTRIBUTE = /(\s(?:href|src|action)\s*=\s*)(?:"([^"]*)"|'([^']*)'|([^\s>]+))/gi;
+const LINK_ATTRIBUTE =
+  /(\s(?:href|src|action|poster|style|\w*srcset|data[\w-]*)\s*=\s*)(?:"([^"]*)"|'([^']*)'|([^\s>]+))/gi;
+const WORD = /[^\s,()"']+/g;
 const { setAttribute } = Element.prototype;
 
 const lanes = Array.from({ length: FRAMES_AT_ONCE }, () => Promise.resolve(/** @type {unknown} */ (null)));
@@ -56,8 +58,9 @@ export function handOverPage() {
     const text = `<!doctype html>${before}${document.querySelector("plaintext")?.textContent}`;
     const restored = text.replace(LINK_ATTRIBUTE, (whole, before, ...values) => {
       const value = values.find((quoted) => quoted !== undefined).replaceAll("&amp;", "&");
-      if (!isRelinked(value)) return whole;
-      return `${before}"${asWritten(value).replaceAll("&", "&amp;").replaceAll('"', "&quot;")}"`;
+      const written = isRelinked(value) ? asWritten(value) : value.replace(WORD, asWritten);
+      if (written === value) return whole;
+      return `${before}"${written.replaceAll("&", "&amp;").replaceAll('"', "&quot;")}"`;
     });
     // Files have no origin to name. A published copy answers only itself.
     parent.postMessage(restored, location.protocol === "file:" ? "*" : location.origin);

@@ -2,10 +2,10 @@
 
 import { crc32 } from "./crc32.js";
 import { loadAll, settled } from "./loader.js";
-import { withoutFragment, withoutQuery } from "./urls.js";
-import { closest } from "./variants.js";
+import { withoutFragment } from "./urls.js";
+import { closest, family } from "./variants.js";
 
-/** By URL without its query. @type {Map<string, Saved[]>} */
+/** By family. @type {Map<string, Saved[]>} */
 const rows = new Map();
 let pieces = 0;
 
@@ -18,7 +18,7 @@ export function openTable(table) {
 /** @param {Saved[]} more */
 export function addRows(more) {
   for (const row of more) {
-    const key = withoutQuery(row.url);
+    const key = family(row.url);
     const variants = rows.get(key);
     if (variants) variants.push(row);
     else rows.set(key, [row]);
@@ -28,13 +28,13 @@ export function addRows(more) {
 /** The piece to load before `lookUp` can answer, if any. @param {string} url */
 export function lackingPieces(url) {
   if (!pieces || lookUp(url)?.url === withoutFragment(url)) return [];
-  const piece = `_harvest/urls/${crc32(withoutQuery(url)) % pieces}.js`;
+  const piece = `_harvest/urls/${crc32(family(url)) % pieces}.js`;
   return settled.has(piece) ? [] : [piece];
 }
 
 /** @param {string} url */
 export function lookUp(url) {
-  const variants = rows.get(withoutQuery(url));
+  const variants = rows.get(family(url));
   return variants && closest(variants, withoutFragment(url));
 }
 

@@ -11,6 +11,8 @@ interface Saved {
   final?: string;
   /** Asking for it may change the site. */
   acts?: boolean;
+  /** It is a page that has scripts. */
+  scripted?: boolean;
 }
 
 /** What a side-car registers. */

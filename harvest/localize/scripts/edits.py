@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from harvest.localize.addresses import Address
 from harvest.localize.names import OWN_FOLDER
-from harvest.localize.rewrite import Edit, splice
+from harvest.localize.rewrite import Edit, escaped, splice
 from harvest.parse import layout, scripts, scripts_page
 
 RUNTIME = f"{OWN_FOLDER}/runtime.js"
@@ -52,9 +52,15 @@ def relinked(written: list[str], found: list[Address]) -> dict[str, str]:
 
 
 def script_edits(text: bytes, places: layout.Layout) -> Iterator[Edit]:
+    for start, end, code in scripts_page.handlers(text):
+        in_script = any(tag.content_start <= start < tag.content_end for tag in places.scripts)
+        if not in_script and (changes := scripts.edits(scripts_page.analysed(code), None)):
+            yield start, end, escaped(splice(code, changes))
     for tag in filter(scripts_page.runs, places.scripts):
         if "src" not in tag.attributes:
-            for start, end, new in scripts.edits(scripts_page.inline(text, tag), None):
+            for start, end, new in scripts.edits(
+                scripts_page.analysed(text[tag.content_start : tag.content_end]), None
+            ):
                 yield tag.content_start + start, tag.content_start + end, new
         stated = _MODULE_TYPE.search(text, tag.start, tag.content_start)
         if (

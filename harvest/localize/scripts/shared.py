@@ -3,6 +3,7 @@
 import base64
 import codecs
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -27,9 +28,15 @@ from harvest.parse.model import READ_BY_SCRIPTS, Kind
 ROWS_IN_RUNTIME = 2000
 ROWS_PER_PIECE = 500
 
+# As `SIZE` in runtime/variants.js: a picture's widths belong in one piece of the table.
+_SIZE = re.compile(
+    r"([/,_?&=-](?:[whq][_=-]?|s(?=\d{3})|(?:width|height|quality|size)[_=/-]))[1-9]\d+"
+    r"|\d{2,}(?:x\d{2,}|x(?=[._@])|(?=px-|w[./]))",
+    re.ASCII,
+)
 _RUN = Kind.MODULE | Kind.WORKER
 # Where such a tag is added, its address is needed at once, or things would load out of order.
-_URGENT = Kind.SCRIPT | Kind.STYLE | Kind.WORKER
+_URGENT = Kind.SCRIPT | Kind.STYLE | Kind.WORKER | Kind.MODULE
 
 
 class _Row(msgspec.Struct, omit_defaults=True):
@@ -41,6 +48,7 @@ class _Row(msgspec.Struct, omit_defaults=True):
     module: bool = False
     final: str = ""
     acts: bool = False
+    scripted: bool = False
 
 
 class SharedFiles:
@@ -50,9 +58,16 @@ class SharedFiles:
     """
 
     def __init__(
-        self, snapshot: Snapshot, privacy: Privacy, name_of: Callable[[Entry], str], folder: Path
+        self,
+        snapshot: Snapshot,
+        privacy: Privacy,
+        name_of: Callable[[Entry], str],
+        has_runtime: Callable[[Entry], bool],
+        folder: Path,
     ) -> None:
-        self._privacy = privacy
+        self._privacy, self._has_runtime = privacy, has_runtime
+        read = (snapshot.destination(entry) for entry in snapshot.data.catalog if entry.offered & Kind.DATA)
+        self._fetches_pages = any(found and found[0].media_type == media.HTML for found in read)
         self._snapshot, self._data, self._name_of, self._folder = snapshot, snapshot.data, name_of, folder
         self._current: set[str] = set()
         self.damaged: list[Entry] = []
@@ -64,7 +79,9 @@ class SharedFiles:
             first, others = [entry for entry in listed if entry.offered & _URGENT][:ROWS_IN_RUNTIME], listed
         pieces: list[list[Entry]] = [[] for _ in range(0, len(others), ROWS_PER_PIECE)]
         for entry in others:
-            pieces[zlib.crc32(entry.url.partition("?")[0].encode()) % len(pieces)].append(entry)
+            pieces[zlib.crc32(_SIZE.sub(r"\1", entry.url.partition("?")[0]).encode()) % len(pieces)].append(
+                entry
+            )
         for number, piece in enumerate(pieces):
             rows = self._privacy.blanked(msgspec.json.encode(self._rows(piece)))
             self._put(f"{OWN_FOLDER}/urls/{number}.js", b"__harvest.addRows(%b);\n" % rows)
@@ -97,12 +114,19 @@ class SharedFiles:
         if not (name := self._name_of(target)):
             return None
         row = _Row(entry.url, quoted(name), final="" if target is entry else target.url)
-        if target.offered & READ_BY_SCRIPTS or target.media_type == media.SCRIPT:
+        row.scripted = bool(target.template)
+        if self._is_read(target) or target.media_type == media.SCRIPT:
             try:
                 self._add_sidecar(row, target)
             except DamagedBodyError:
                 self.damaged.append(target)
         return row
+
+    def _is_read(self, entry: Entry) -> bool:
+        """Scripts that fetch one page may fetch any. A page with the runtime hands over its own text."""
+        if entry.media_type == media.HTML:
+            return self._fetches_pages and not self._has_runtime(entry)
+        return bool(entry.offered & READ_BY_SCRIPTS)
 
     def _add_sidecar(self, row: _Row, entry: Entry) -> None:
         version = self._snapshot.copy(entry)
@@ -112,7 +136,7 @@ class SharedFiles:
         script = scripts.unpack(links.scripting.analysis) if links and links.scripting else None
         row.module = script is not None and (script.module or bool(entry.offered & Kind.MODULE))
         as_code = row.module or (script is not None and bool(entry.offered & _RUN))
-        as_data = bool(entry.offered & (Kind.DATA if script else READ_BY_SCRIPTS))
+        as_data = bool(entry.offered & Kind.DATA) if script else self._is_read(entry)
         if not (as_code or as_data):
             return
         # The name tells all that went into the file, so one that exists is up to date.

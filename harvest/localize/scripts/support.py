@@ -101,11 +101,16 @@ class ScriptSupport:
             return []
         from harvest.localize.scripts.shared import SharedFiles
 
-        shared = SharedFiles(self._snapshot, self._privacy, name_of, folder)
+        shared = SharedFiles(self._snapshot, self._privacy, name_of, self._gets_runtime, folder)
         if self.used:
             shared.write(self._ad_hosts)
         shared.sweep()
         return shared.damaged
+
+    def _gets_runtime(self, page: Entry) -> bool:
+        version = self._snapshot.copy(page) if page.template else None
+        links = self._data.links(version) if version else None
+        return links is not None and not self.frozen(links) and self.has_runtime(page, links)
 
     def _key(self, has_runtime: bool) -> str:
         return self._privacy.key if has_runtime or self._privacy.is_private else ""
