@@ -9,13 +9,16 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 unexport PYTHONDONTWRITEBYTECODE
 export HARVEST_ARCHIVE_TOOLS ?= $(VENV)/archive-tools
 
-.PHONY: demo test bench lint docs clean
+.PHONY: demo test test-windows bench lint docs clean
 
 demo: $(VENV)/installed
 	$(BIN)/harvest demo
 
 test: $(VENV)/installed-dev $(HARVEST_ARCHIVE_TOOLS)/installed
 	$(BIN)/python -m pytest -q -n auto $(ARGS)
+
+test-windows: | $(VENV)/created
+	PYTHON=$(BIN)/python .ci/windows $(VENV)/windows -n auto $(ARGS)
 
 bench: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -7,7 +7,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -136,9 +136,11 @@ class Cluster:
 
 
 def _result(future: Any) -> Result | None:
-    with suppress(TimeoutError):
-        return msgspec.msgpack.decode(future.result(timeout=0.2), type=Result)
-    return None
+    """A time-out on `result` would also cancel a fetch that is under way, so it is asked only when done."""
+    if not future.done():
+        time.sleep(0.1)
+        return None
+    return msgspec.msgpack.decode(future.result(), type=Result)
 
 
 def _target(job: Job) -> str:

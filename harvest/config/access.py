@@ -1,7 +1,7 @@
 """The sections of the schema that get a crawl to its site: logins and certificates."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -51,6 +51,10 @@ class Tls(Section):
     unverified_hosts: Annotated[
         tuple[str, ...], about("Hosts whose certificate is accepted even if expired, self-signed or forged.")
     ] = ()
+    ftp: Annotated[
+        Literal["auto", "always", "never"],
+        about("Whether FTP is encrypted; `auto` is where the server offers it."),
+    ] = "auto"
 
     def __post_init__(self) -> None:
         if self.key and not self.certificate:

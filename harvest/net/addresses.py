@@ -31,18 +31,6 @@ def is_public(text: str) -> bool:
     return address.is_global and not address.is_multicast
 
 
-def dial(addresses: list[str], port: int, timeout: float) -> socket.socket:
-    """Connect to the first that answers. Each gets a share of the time, as IPv6 is often a dead end."""
-    for address in addresses[:-1]:
-        try:
-            sock = socket.create_connection((address, port), timeout / min(len(addresses), 4))
-        except OSError:
-            continue
-        sock.settimeout(timeout)
-        return sock
-    return socket.create_connection((addresses[-1], port), timeout)
-
-
 class Addresses:
     """Transports connect to the very addresses that this gives, so a second DNS answer cannot slip by."""
 
@@ -51,6 +39,11 @@ class Addresses:
         self._allow_private = allow_private
         self._answers: dict[str, tuple[float, list[str]]] = {}
         self._began_private: dict[str, bool] = {}
+
+    def is_at_hand(self, host: str) -> bool:
+        """Whether `vetted` would answer without a DNS query."""
+        fresh = self._answers.get(host, (0, []))[0] > monotonic() + 1
+        return fresh and (host in self._starts or self._began_private.keys() >= self._starts)
 
     def vetted(self, host: str, may_look_up: bool = True) -> list[str]:
         """The addresses of `host` that this crawl may reach. It may block on DNS."""

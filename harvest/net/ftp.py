@@ -1,116 +1,68 @@
 """The FTP transport: passive, binary, and with folders as pages of links."""
 
 import ftplib
-import socket
+import re
+import ssl
+import threading
 from base64 import b64decode
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from time import monotonic
+from functools import partial
 from urllib.parse import unquote
 
 from harvest import urls
-from harvest.errors import FetchError, OverloadError, PassingError, RefusedError
+from harvest.errors import FetchError, OverloadError, PassingError
 from harvest.net import faults, static
 from harvest.net.decoding import PIECE
+from harvest.net.ftp_control import Control
 from harvest.net.idle import Idle
 from harvest.net.messages import Reply, Request
 from harvest.net.pace import Deadline
 from harvest.net.routes import Routes
+from harvest.net.tls import Trust
 from harvest.net.wire import Wire
 
-MOST_LISTING_BYTES = 100_000_000
-
 _FAULTS = (ftplib.Error, OSError, EOFError)
+# For a first login only, when nothing but its wording tells a full server from a wrong password.
+_FULL = re.compile(r"too many (?!.*(?:fail|attempt))|maximum number|limit", re.IGNORECASE)
+_WANTS_TLS = re.compile(r"\b(?:TLS|SSL|encrypt)", re.IGNORECASE)
 
 
-class _Control(ftplib.FTP):
-    """In Latin-1 a character is a byte, so that names in any encoding go back as they came."""
+@dataclass
+class _Server:
+    """What is known of one server, for one user."""
 
-    home = ""
-    round_trip = 0.0  # of the latest command
+    most: float = float("inf")  # connections that it grants at once
+    open: int = 0
+    has_let_in: bool = False
+    has_tls: bool = False
+    tls_fault: ssl.SSLError | None = None
+    changed: threading.Condition = field(default_factory=threading.Condition)
 
-    def __init__(self, sock: socket.socket, dial: Callable[[int], socket.socket]) -> None:
-        super().__init__(encoding="latin-1")
-        self.af, self.sock = sock.family, sock
-        self.file = sock.makefile("r", encoding=self.encoding)
-        self._dial = dial
-
-    def sendcmd(self, cmd: str) -> str:
-        began = monotonic()
-        answer = super().sendcmd(cmd)
-        self.round_trip = monotonic() - began
-        return answer
-
-    def transfer(self, command: str, offset: int = 0) -> socket.socket:
-        """Only the port is taken from the server: an address of its choosing could be anyone's."""
-        try:
-            port = int(self.sendcmd("EPSV").split("|")[3])
-        except (ftplib.error_perm, IndexError, ValueError):
-            port = ftplib.parse227(self.sendcmd("PASV"))[1]
-        data = self._dial(port)
-        try:
-            if offset:
-                self.sendcmd(f"REST {offset}")
-            self.sendcmd(command)
-        except BaseException:
-            data.close()
-            raise
-        return data
-
-    def fact(self, command: str) -> str:
-        """Empty if the server does not know the command, or the file."""
-        try:
-            return self.sendcmd(command)[4:].strip()
-        except ftplib.error_perm:
-            return ""
-
-    def names(self) -> list[bytes]:
-        """Those in the current folder."""
-        try:
-            lines = [line.partition(b" ") for line in self._lines("MLSD")]
-        except ftplib.error_perm:
-            try:
-                found = [line.rpartition(b"/")[2] for line in self._lines("NLST")]
-            except (ftplib.error_perm, ftplib.error_temp) as error:
-                if str(error)[:3] not in ("450", "550"):  # how old servers say that a folder is empty
-                    raise
-                found = []
-        else:
-            kinds = [(facts.lower(), name) for facts, _, name in lines]
-            found = [
-                name + b"/" * (b"type=dir;" in facts)
-                for facts, name in kinds
-                if b"type=cdir" not in facts and b"type=pdir" not in facts
-            ]
-        return [name for name in found if name.strip(b"/") not in (b"", b".", b"..")]
-
-    def _lines(self, command: str) -> list[bytes]:
-        with self.transfer(command) as data, data.makefile("rb") as stream:
-            listing = stream.read(MOST_LISTING_BYTES)
-        if len(listing) == MOST_LISTING_BYTES:
-            raise RefusedError("ceiling", f"the listing is longer than {MOST_LISTING_BYTES // 10**6} MB")
-        self.voidresp()
-        return listing.splitlines()
+    def count(self, change: int) -> None:
+        with self.changed:
+            self.open += change
+            self.changed.notify()
 
 
 class _Download(Reply):
-    def __init__(self, control: _Control, data: socket.socket, deadline: Deadline, due: int | None) -> None:
+    def __init__(self, control: Control, data: Wire, due: int | None) -> None:
         self._control = control
-        self._wire = Wire(data)
-        self._wire.deadline = deadline
-        self._stream = self._wire.makefile("rb")
+        self._data = data
         self._due = due or 0
         self._whole = False
-        self.keep: Callable[[], None] = control.close
+        self.release: Callable[[bool], None] = lambda whole: None
 
     def read(self) -> bytes:
+        if self._whole:
+            return b""
         try:
-            piece = self._stream.read1(PIECE)
+            piece = self._data.read(PIECE)
             self._due -= len(piece)
-            if not piece and not self._whole:
-                self._wire.hang_up()
-                self._wire.deadline.call(self._control.voidresp)
+            if not piece:
+                self._control.finish(self._data)
                 self._whole = True
         except _FAULTS as error:
             raise _explain(error, "the server") from error
@@ -119,71 +71,144 @@ class _Download(Reply):
         return piece
 
     def close(self) -> None:
-        self._wire.hang_up()
-        if self._whole:
-            self.keep()
-        elif self._control.sock:
-            self._control.sock.close()  # closing its file as well would wait for a thread left reading it
+        self._data.hang_up()
+        self.release(self._whole)
 
 
 class Ftp:
-    def __init__(self, routes: Routes, idle_cap: int) -> None:
+    def __init__(self, routes: Routes, trust: Trust, idle_cap: int) -> None:
         self._routes = routes
-        self._idle: Idle[_Control] = Idle(idle_cap, _Control.close)
+        self._trust = trust
+        self._idle: Idle[tuple[Control, _Server]] = Idle(idle_cap, lambda kept: _hang_up(*kept))
+        self._servers: dict[str, _Server] = {}
 
     def send(self, request: Request, deadline: Deadline) -> Reply:
+        key = urls.origin(request.url) + request.headers.get("Authorization", "")
+        server = self._servers.setdefault(key, _Server())
         try:
-            return deadline.call(lambda: self._send(request, deadline))
+            while True:
+                if kept := self._turn(key, server, deadline):
+                    with suppress(ConnectionError, EOFError, ssl.SSLEOFError, ftplib.error_temp):
+                        return self._exchange(kept, key, request, deadline)  # unless it has timed out
+                elif reply := self._on_new_connection(key, server, request, deadline):
+                    reply.first_on_connection = True
+                    return reply
         except _FAULTS as error:
             raise _explain(error, urls.host(request.url)) from error
 
     def close(self) -> None:
         self._idle.close()
 
-    def _send(self, request: Request, deadline: Deadline) -> Reply:
-        key = urls.origin(request.url) + request.headers.get("Authorization", "")
-        if kept := self._idle.take(key):
-            with suppress(ConnectionError, EOFError, ftplib.error_temp):  # it has timed out meanwhile
-                return self._exchange(kept, key, request, deadline)
-        control = _Control(self._routes.dial(request.url), lambda port: self._routes.dial(request.url, port))
-        try:
-            _sign_in(control, request.headers.get("Authorization", ""))
-        except BaseException as error:
-            control.close()
-            if isinstance(error, ftplib.error_perm):
-                return Reply(401, [("WWW-Authenticate", "Basic")])
-            raise
-        reply = self._exchange(control, key, request, deadline)
-        reply.first_on_connection = True
-        return reply
+    def _turn(self, key: str, server: _Server, deadline: Deadline) -> Control | None:
+        """An idle connection, or None with leave to open one. Waiting for harvest's own is no time-out."""
+        while not (kept := self._idle.take(key)):
+            deadline.restart()
+            with server.changed:
+                if server.open < server.most:
+                    server.open += 1
+                    return None
+                server.changed.wait(deadline.patience())
+        return kept[0]
 
-    def _exchange(self, control: _Control, key: str, request: Request, deadline: Deadline) -> Reply:
+    def _on_new_connection(
+        self, key: str, server: _Server, request: Request, deadline: Deadline
+    ) -> Reply | None:
+        """None if the request is to be made again."""
         try:
-            reply = _answer(control, request, deadline)
-        except ftplib.error_perm:
-            reply = Reply(404, [])
+            control = self._enter(server, request, deadline)
+        except BaseException as error:
+            server.count(-1)
+            if isinstance(error, ftplib.error_perm | ftplib.error_temp):
+                return self._turned_away(server, error)
+            if error is server.tls_fault:
+                return None
+            raise
+        server.has_let_in = True
+        try:
+            control.prepare()
+        except BaseException:
+            _hang_up(control, server)
+            raise
+        return self._exchange(control, key, request, deadline)
+
+    def _enter(self, server: _Server, request: Request, deadline: Deadline) -> Control:
+        url, authorization = request.url, request.headers.get("Authorization", "")
+        user, _, password = b64decode(authorization.removeprefix("Basic ")).decode("latin-1").partition(":")
+        control = Control(
+            self._routes.dial(url, deadline), urls.host(url), partial(self._routes.dial_again, url)
+        )
+        try:
+            control.getresp()
+            if self._trust.settings.ftp != "never" and not server.tls_fault:
+                self._secure(control, server, anonymous=not password)
+            control.sign_in(user, password)
         except BaseException:
             control.close()
             raise
+        return control
+
+    def _secure(self, control: Control, server: _Server, anonymous: bool) -> None:
+        required = server.has_tls or self._trust.settings.ftp == "always"
+        try:
+            control.sendcmd("AUTH TLS")
+        except (ftplib.error_perm, ftplib.error_temp) as error:
+            if str(error).startswith("421"):
+                raise
+            if required:
+                raise FetchError(f"{control.host} does not offer TLS: FTP {str(error)[:100]}") from None
+            return
+        try:
+            control.secure(self._trust.context(control.host))
+        except ssl.SSLError as error:
+            if anonymous and not required:  # with no secret at stake, plain FTP will do
+                server.tls_fault = error
+            raise
+        server.has_tls = True
+
+    def _turned_away(self, server: _Server, error: Exception) -> Reply | None:
+        """530 and 421 may mean too many clients. They do, if the same login worked before."""
+        with server.changed:
+            if server.has_let_in and server.open:
+                server.most = server.open
+                return None
+        text = str(error)
+        if server.has_let_in or isinstance(error, ftplib.error_temp) or _FULL.search(text):
+            raise OverloadError(f"FTP {text[:100]}")
+        if _WANTS_TLS.search(text) and not server.has_tls:
+            raise server.tls_fault or FetchError(f"FTP {text[:100]}; see tls.ftp")
+        return Reply(401, [("WWW-Authenticate", "Basic")])
+
+    def _exchange(self, control: Control, key: str, request: Request, deadline: Deadline) -> Reply:
+        control.wire.deadline = deadline
+        try:
+            reply = _answer(control, request)
+        except BaseException as error:
+            if not (isinstance(error, ftplib.error_perm) and str(error).startswith(("55", "501"))):
+                self._release(control, key, False)
+                raise
+            reply = Reply(404, [])
         reply.latency = control.round_trip
         if isinstance(reply, _Download):
-            reply.keep = lambda: self._idle.keep(key, control)
+            reply.release = partial(self._release, control, key)
         else:
-            self._idle.keep(key, control)
+            self._release(control, key, True)
         return reply
 
-
-def _sign_in(control: _Control, authorization: str) -> None:
-    control.getresp()
-    user, _, password = b64decode(authorization.removeprefix("Basic ")).decode("latin-1").partition(":")
-    if "\r" in user + password or "\n" in user + password:
-        raise FetchError("FTP cannot carry a user or password with a line break")
-    control.login(user, password)
-    control.voidcmd("TYPE I")
-    control.home = control.pwd().rstrip("/")
+    def _release(self, control: Control, key: str, reusable: bool) -> None:
+        server = self._servers[key]
+        if reusable:
+            self._idle.keep(key, (control, server))
+            server.count(0)
+        else:
+            _hang_up(control, server)
 
 
-def _answer(control: _Control, request: Request, deadline: Deadline) -> Reply:
+def _hang_up(control: Control, server: _Server) -> None:
+    control.close()
+    server.count(-1)
+
+
+def _answer(control: Control, request: Request) -> Reply:
     address = request.url.partition("?")[0]
     path = unquote(urls.path(address), "latin-1")
     if any(character in path for character in "\r\n\0"):
@@ -197,13 +222,15 @@ def _answer(control: _Control, request: Request, deadline: Deadline) -> Reply:
     size = int(digits) if digits.isdecimal() and len(digits) < 20 else None
 
     def open_at(offset: int) -> Reply:
-        return _Download(control, control.transfer(f"RETR {path}", offset), deadline, size and size - offset)
+        return _Download(control, control.transfer(f"RETR {path}", offset), size and size - offset)
 
     try:
         return static.file(request, size, _timestamp(control.fact(f"MDTM {path}")), open_at)
-    except ftplib.error_perm:
+    except ftplib.error_perm as error:
         if "Range" in request.headers:
             return Reply(416, [])  # the server has no REST
+        if not str(error).startswith("55"):
+            raise
         control.cwd(path)
         return static.moved(address + "/")
 

@@ -4,51 +4,52 @@ It works below urllib3's pools, which rewrite the request target and cannot boun
 """
 
 import http.client
-import re
-import socket
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from time import monotonic
 from typing import cast
 
-from urllib3.connection import HTTPConnection, HTTPSConnection, ProxyConfig
+from urllib3.connection import HTTPConnection
 from urllib3.exceptions import HTTPError
 
 from harvest import urls
-from harvest.errors import FetchError, PassingError
+from harvest.errors import FetchError, OverloadError, PassingError
 from harvest.net import faults
 from harvest.net.decoding import PIECE
 from harvest.net.idle import Idle
-from harvest.net.messages import Reply, Request, values_of
+from harvest.net.messages import Reply, Request, Response, values_of
 from harvest.net.pace import Deadline
 from harvest.net.proxies import Proxy
 from harvest.net.routes import ProxyPasswordError, Routes
 from harvest.net.tls import Trust
 from harvest.net.wire import Wire, WireResponse
 
-_TUNNEL_REFUSED = re.compile("Tunnel connection failed: 40[17]")
 _FAULTS = (OSError, http.client.HTTPException, HTTPError)
 # An unwanted body is read to keep its connection, if that is cheaper than making a new one.
 _DRAIN_BYTES = 64 * 1024
 _DRAIN_SECONDS = 0.2
+_CERTIFICATE_BYTES = 64 * 1024
 
 
-class _Plain(HTTPConnection):
+class _Connection(HTTPConnection):
+    """Speaks over a wire that is connected already."""
+
     response_class = WireResponse
-    dial: Callable[[], socket.socket]
-    wire: Wire
+    auto_open = 0
     forwarder: Proxy | None = None  # a proxy that is asked for whole URLs, with no tunnel
 
-    def _new_conn(self) -> socket.socket:
-        return self.dial()
+    def __init__(self, url: str, wire: Wire) -> None:
+        super().__init__(urls.host(url).strip("[]"), urls.port(url))
+        self.sock = self.wire = wire
 
-
-class _Secure(_Plain, HTTPSConnection):
-    pass
+    def ask(self, method: str, target: str, body: bytes | None, headers: dict[str, str]) -> WireResponse:
+        self.request(method, target, body, headers)
+        # urllib3's own response would only wrap this one, to decode and retry, which is done above.
+        return cast(WireResponse, http.client.HTTPConnection.getresponse(self))
 
 
 class _Reply(Reply):
-    def __init__(self, response: WireResponse, connection: _Plain, keep: Callable[[], None]) -> None:
+    def __init__(self, response: WireResponse, connection: _Connection, keep: Callable[[], None]) -> None:
         super().__init__(response.status, response.fields)
         self._response = response
         self._connection = connection
@@ -92,7 +93,7 @@ class Http1:
     def __init__(self, routes: Routes, trust: Trust, idle_cap: int) -> None:
         self._routes = routes
         self._trust = trust
-        self._idle: Idle[_Plain] = Idle(idle_cap, lambda connection: connection.wire.hang_up())
+        self._idle: Idle[_Connection] = Idle(idle_cap, lambda connection: connection.wire.hang_up())
 
     def send(self, request: Request, deadline: Deadline) -> Reply:
         origin = urls.origin(request.url)
@@ -105,9 +106,12 @@ class Http1:
                         return reply
                     kept.wire.hang_up()
                 deadline.restart()
-            connection = deadline.call(lambda: self._connect(request.url))
+            connection = self._connect(request.url, deadline)
             deadline.restart()
             reply = self._exchange(connection, origin, request, deadline)
+        except OverloadError:
+            self._idle.drop(origin)  # if the route has changed, each of them would time out in turn
+            raise
         except _FAULTS as error:
             raise faults.explain(error, urls.host(request.url)) from error
         reply.first_on_connection = True
@@ -116,54 +120,46 @@ class Http1:
     def close(self) -> None:
         self._idle.close()
 
-    def _connect(self, url: str) -> _Plain:
-        proxy = self._routes.proxy_for(url)
-        if proxy and proxy.speaks_http:
-            connection = self._to_proxy(url, proxy)
-        else:
-            connection = self._to(urls.host(url), urls.port(url), url.startswith("https:"))
-        connection.dial = lambda: self._routes.dial(url)
-        try:
-            connection.connect()
-        except _FAULTS as error:
-            connection.close()
-            if proxy and _TUNNEL_REFUSED.match(str(error)):
-                raise ProxyPasswordError(proxy) from None
-            raise
-        connection.sock = connection.wire = Wire(connection.sock)
-        return connection
-
-    def _to(self, host: str, port: int, secure: bool) -> _Plain:
-        name, timeout = host.strip("[]"), self._routes.timeout
-        if secure:
-            return _Secure(name, port, timeout=timeout, ssl_context=self._trust.context(host))
-        return _Plain(name, port, timeout=timeout)
-
-    def _to_proxy(self, url: str, proxy: Proxy) -> _Plain:
+    def _connect(self, url: str, deadline: Deadline) -> _Connection:
         if not url.startswith("https:"):
-            connection = self._to(proxy.host, proxy.port, proxy.scheme == "https")
-            connection.forwarder = proxy
+            connection = _Connection(url, self._reach(url, deadline))
+            proxy = self._routes.proxy_for(url)
+            connection.forwarder = proxy if proxy and proxy.speaks_http else None
             return connection
-        connection = _Secure(
-            proxy.host,
-            proxy.port,
-            timeout=self._routes.timeout,
-            ssl_context=self._trust.context(urls.host(url)),
-            proxy_config=ProxyConfig(self._trust.context(proxy.host), False, None, None),
+        wire = self._trust.secured(
+            urls.host(url),
+            lambda: self._reach(url, deadline),
+            lambda issuer: self._download(issuer, deadline),
         )
-        connection.set_tunnel(urls.host(url), urls.port(url), proxy.headers(), proxy.scheme)
-        return connection
+        return _Connection(url, wire)
 
-    def _exchange(self, connection: _Plain, origin: str, request: Request, deadline: Deadline) -> Reply:
+    def _reach(self, url: str, deadline: Deadline) -> Wire:
+        """A wire on which to begin TLS or, for a URL without it, to ask."""
+        wire, proxy = self._routes.dial(url, deadline), self._routes.proxy_for(url)
+        if proxy and proxy.scheme == "https":
+            wire.secure(self._trust.context(proxy.host), proxy.host)
+        if proxy and proxy.speaks_http and url.startswith("https:"):
+            try:
+                _open_tunnel(_Connection(url, wire), proxy, f"{urls.host(url)}:{urls.port(url)}")
+            except BaseException:
+                wire.hang_up()
+                raise
+        return wire
+
+    def _download(self, url: str, deadline: Deadline) -> bytes:
+        """An authority's certificate. The request says nothing of the user."""
+        deadline.restart()
+        with closing(self.send(Request(url, headers={"Host": urls.authority(url)}), deadline)) as reply:
+            return Response(url, reply, deadline, None).read(_CERTIFICATE_BYTES)
+
+    def _exchange(self, connection: _Connection, origin: str, request: Request, deadline: Deadline) -> Reply:
         connection.wire.deadline = deadline
         target, headers = request.url[len(origin) :], request.headers
         if proxy := connection.forwarder:
             target, headers = request.url, headers | proxy.headers()
         try:
-            connection.request(request.method, target, request.body, headers)
             sent = monotonic()
-            # urllib3's own response would only wrap this one, to decode and retry, which is done above.
-            response = cast(WireResponse, http.client.HTTPConnection.getresponse(connection))
+            response = connection.ask(request.method, target, request.body, headers)
             if proxy and _is_refusal_by_proxy(response):
                 raise ProxyPasswordError(proxy)
         except BaseException:
@@ -172,6 +168,14 @@ class Http1:
         reply = _Reply(response, connection, lambda: self._idle.keep(origin, connection))
         reply.latency = monotonic() - sent
         return reply
+
+
+def _open_tunnel(connection: _Connection, proxy: Proxy, target: str) -> None:
+    status = connection.ask("CONNECT", target, None, {"Host": target} | proxy.headers()).status
+    if status in (401, 407):
+        raise ProxyPasswordError(proxy)
+    if status >= 300:
+        raise PassingError(f"{proxy} answers HTTP {status} when asked for {target}")
 
 
 def _is_refusal_by_proxy(response: WireResponse) -> bool:

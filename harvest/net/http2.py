@@ -5,6 +5,7 @@ If it does not, libcurl completes that one request in HTTP/1.1, and the rest go 
 """
 
 import ssl
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty
@@ -25,7 +26,10 @@ _TOO_LARGE = 100  # libcurl's own ceiling on headers
 
 
 class _Reply(Reply):
-    def __init__(self, multiplexer: Multiplexer, transfer: Transfer, deadline: Deadline) -> None:
+    def __init__(
+        self, multiplexer: Multiplexer, transfer: Transfer, deadline: Deadline, on_timeout: Callable[[], None]
+    ) -> None:
+        self._on_timeout = on_timeout
         self._multiplexer = multiplexer
         self._transfer = transfer
         self._deadline = deadline
@@ -56,8 +60,13 @@ class _Reply(Reply):
         while True:
             if self._transfer.paused:
                 self._multiplexer.resume(self._transfer)
+            try:
+                patience = self._deadline.patience()
+            except OverloadError:
+                self._on_timeout()
+                raise
             with suppress(Empty):
-                item = self._transfer.inbox.get(timeout=self._deadline.patience())
+                item = self._transfer.inbox.get(timeout=patience)
                 self._ended = not item or isinstance(item, pycurl.error)
                 if isinstance(item, pycurl.error):
                     raise item
@@ -71,16 +80,17 @@ class Http2:
         self._trust = trust
         self._multiplexer = Multiplexer(idle_cap)
         self._options: dict[str, dict[int, object]] = {}  # by origin
+        self._pools: dict[str, pycurl.CurlShare] = {}  # for origins that had a time-out
         self._offered: dict[str, bool] = {}  # by origin, once its first request has shown it
 
     def send(self, request: Request, deadline: Deadline) -> Reply:
         origin = urls.origin(request.url)
         if not self._offered.get(origin, True):
             return self._fallback.send(request, deadline)
-        if origin not in self._options:
-            self._options[origin] = deadline.call(lambda: self._options_for(request.url))
+        if not (options := self._options.get(origin)):
+            options = self._options.setdefault(origin, deadline.call(lambda: self._options_for(request.url)))
         try:
-            reply = self._exchange(request, self._options[origin], deadline)
+            reply = self._exchange(request, options, deadline)
         except pycurl.error as error:
             if error.args[0] not in _FOR_THE_FALLBACK:
                 raise _explain(error, urls.host(request.url)) from error
@@ -100,13 +110,25 @@ class Http2:
         handle.setopt(pycurl.REQUEST_TARGET, urls.target(request.url))
         lines = [f"{name}: {value}".encode("latin-1") for name, value in request.headers.items()]
         handle.setopt(pycurl.HTTPHEADER, lines)
-        reply = _Reply(self._multiplexer, self._multiplexer.start(handle), deadline)
+        transfer = self._multiplexer.start(handle)
+        reply = _Reply(self._multiplexer, transfer, deadline, lambda: self._abandon(request.url, options))
         try:
             reply.read_head()
         except BaseException:
             reply.close()
             raise
         return reply
+
+    def _abandon(self, url: str, options: dict[int, object]) -> None:
+        """After a time-out. The connection may be dead, and libcurl would put every retry on it.
+
+        It cannot be told to close one, so the origin gets a new pool, and a new look at its addresses.
+        """
+        if self._options.get(urls.origin(url)) is options:
+            pool = self._pools[urls.origin(url)] = pycurl.CurlShare()
+            pool.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_CONNECT)
+            self._multiplexer.hold(pool)
+            self._options.pop(urls.origin(url), None)
 
     def _options_for(self, url: str) -> dict[int, object]:
         host = urls.host(url)
@@ -117,6 +139,8 @@ class Http2:
             pycurl.PIPEWAIT: 1,
             pycurl.NOSIGNAL: 1,
         }
+        if pool := self._pools.get(urls.origin(url)):
+            options[pycurl.SHARE] = pool
         if not host.startswith("["):
             options[pycurl.RESOLVE] = [f"{host}:{urls.port(url)}:{vetted}"]
         return options | _tls_options(self._trust, host)

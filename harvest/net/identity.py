@@ -29,6 +29,7 @@ class Account:
     has_session: bool = False  # by a form, cookies.txt or `harvest login`
     challenge: challenges.Challenge | None = None  # the latest; no password is sent before the first
     searched: bool = False  # whether .netrc and the listeners have been asked
+    _unused: list[challenges.Digest] = field(default_factory=list)
 
     @property
     def signed_in(self) -> bool:
@@ -50,12 +51,23 @@ class Account:
     def is_secret_header(self, name: str) -> bool:
         return name.title() in self.headers and not name.lower().startswith("content-")
 
-    def headers_for(self, method: str, url: str) -> dict[str, str]:
-        if not (self.challenge and self.password):
+    def borrow_challenge(self) -> challenges.Challenge | None:
+        """None where the server has to be asked for one."""
+        if not isinstance(self.challenge, challenges.Digest):
+            return self.challenge
+        try:
+            return self._unused.pop()
+        except IndexError:
+            return None
+
+    def give_back(self, challenge: challenges.Challenge | None) -> None:
+        if isinstance(challenge, challenges.Digest):
+            self._unused.append(challenge)
+
+    def headers_for(self, challenge: challenges.Challenge | None, method: str, url: str) -> dict[str, str]:
+        if not (challenge and self.password):
             return self.headers
-        return self.headers | {
-            "Authorization": self.challenge.answer(self.password, method, urls.target(url))
-        }
+        return self.headers | {"Authorization": challenge.answer(self.password, method, urls.target(url))}
 
 
 class Identity:
@@ -129,16 +141,16 @@ class Identity:
             self._accounts = self._accounts | {urls.origin(location): self._accounts[urls.origin(url)]}
             self.cookies.share(url, location)
 
-    def meet(self, account: Account, www_authenticate: list[str]) -> bool:
-        """Take up a challenge. Return whether the request is worth making again."""
+    def meet(self, account: Account, www_authenticate: list[str]) -> challenges.Challenge | None:
+        """Take up a challenge. None unless the request is worth making again."""
         challenge = challenges.strongest(www_authenticate)
         if challenge is None or "Authorization" in account.headers:
-            return False
+            return None
         with self._lock:
             if not account.searched and not self.find_password(account, challenge.realm):
                 self._events.log("warning", f"{account.origin} asks for a user and password; see `auth`")
             account.challenge = challenge
-        return account.password is not None
+        return challenge if account.password else None
 
     def find_password(self, account: Account, realm: str = "") -> bool:
         if not account.password and not account.searched:

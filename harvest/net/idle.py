@@ -28,6 +28,10 @@ class Idle(Generic[Connection]):
             if self._room < 0:
                 self._hang_up(self._pop(next(iter(self._by_origin))))
 
+    def drop(self, origin: str) -> None:
+        while connection := self.take(origin):
+            self._hang_up(connection)
+
     def close(self) -> None:
         with self._lock:
             while self._by_origin:

@@ -12,10 +12,14 @@ from msgspec import Struct
 from harvest import urls
 from harvest.net import decoding
 from harvest.net.pace import Deadline, RateLimit
+from harvest.parse import media
+from harvest.parse.model import Kind
 
 PRODUCT_TOKEN = "harvest"
 GZIP_FILES = ("gz", "tgz")
 
+_FOR_PAGES = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+_SHOWN = int(Kind.LINK | Kind.FRAME | Kind.REFRESH | Kind.START | Kind.ATTACHMENT)
 _REDIRECTS = frozenset({300, 301, 302, 303, 307, 308})
 _ARCHIVE_TYPE = re.compile(r"gzip|tar|octet-stream")
 _NOT_ASCII = re.compile(r"[\x80-\xff]+")
@@ -29,6 +33,7 @@ class Request(Struct):
     headers: dict[str, str] = {}
     method: str = "GET"
     body: bytes | None = None
+    accept: str = _FOR_PAGES  # see `accept_for`
 
 
 class Reply:
@@ -69,6 +74,8 @@ class Response:
         self.first_on_connection = reply.first_on_connection
         self.streams = reply.streams  # how many requests the HTTP/2 connection may carry; else 0
         self._by_name = {name.lower(): value for name, value in self.headers}
+        if len(self._by_name) < len(self.headers) or "," in self.header("content-type"):
+            self._keep_one_type()
         self._reply = reply
         self._deadline = deadline
         self._rate = rate
@@ -124,11 +131,26 @@ class Response:
             yield piece
             self._deadline.resume()
 
+    def _keep_one_type(self) -> None:
+        """So that the records, and whatever replays them, have the type that a browser went by."""
+        if chosen := media.effective_type(self.header_values("content-type")):
+            others = [pair for pair in self.headers if pair[0].lower() != "content-type"]
+            self.headers, self._by_name["content-type"] = [*others, ("Content-Type", chosen)], chosen
+
     def _codings_to_undo(self) -> list[str]:
         # Some servers describe a .tar.gz as a tar in gzip coding. Unpacked, it would not match its name.
         if urls.extension(self.url) in GZIP_FILES and _ARCHIVE_TYPE.search(self.header("content-type")):
             return []
         return decoding.known_codings(",".join(self.header_values("content-encoding")))
+
+
+def accept_for(kinds: int) -> str:
+    """What a browser would ask for, given what a URL is used as. Some sites answer each in its own way."""
+    if kinds & Kind.STYLE:
+        return "text/css,*/*;q=0.1"
+    if kinds & Kind.IMAGE:
+        return "image/*,*/*;q=0.8"
+    return _FOR_PAGES if kinds & _SHOWN or not kinds else "*/*"
 
 
 def location_in(header: str) -> str:

@@ -83,6 +83,7 @@ class Multiplexer:
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, idle_cap)
         self._active: dict[pycurl.Curl, Transfer] = {}
+        self._pools: list[pycurl.CurlShare] = []
         self._changed: set[Transfer] = set()
         self._orders: deque[Callable[[], object]] = deque()
         self._bell, self._ear = socket.socketpair()
@@ -99,6 +100,10 @@ class Multiplexer:
         transfer = Transfer(handle, self._changed)
         self._order(lambda: self._add(transfer))
         return transfer
+
+    def hold(self, pool: pycurl.CurlShare) -> None:
+        """Keep a pool of connections to the end, so that no other thread is the one to close it."""
+        self._pools.append(pool)
 
     def resume(self, transfer: Transfer) -> None:
         transfer.paused = False
@@ -144,6 +149,8 @@ class Multiplexer:
         for handle in list(self._active):
             self._finish(handle, pycurl.error(pycurl.E_ABORTED_BY_CALLBACK, "the run was stopped"))
         self._multi.close()
+        for pool in self._pools:
+            pool.close()
         self._selector.close()
 
     def _sleep(self) -> list[tuple[selectors.SelectorKey, int]]:

@@ -1,6 +1,8 @@
 """How slow a reply may be, and how fast all of them together."""
 
 import os
+import socket
+import ssl
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -8,6 +10,8 @@ from functools import partial
 from queue import SimpleQueue
 from time import monotonic
 from typing import Any, TypeVar
+
+from urllib3.util.wait import wait_for_read, wait_for_write
 
 from harvest.errors import OverloadError, PassingError
 
@@ -84,6 +88,17 @@ class Deadline:
         if left <= 0:
             raise OverloadError(f"timed out after {self.timeout:g} s")
         return min(left, GLANCE)
+
+    def persist(self, attempt: Callable[[], Result], sock: socket.socket) -> Result:
+        """Repeat a call on a non-blocking socket until it goes through."""
+        while True:
+            patience = self.patience()
+            try:
+                return attempt()
+            except (BlockingIOError, ssl.SSLWantReadError):
+                wait_for_read(sock, patience)
+            except ssl.SSLWantWriteError:
+                wait_for_write(sock, patience)
 
     def call(self, blocking: Callable[[], Result]) -> Result:
         """Run what cannot be interrupted, such as a DNS query, on a thread that can be left behind."""

@@ -4,8 +4,10 @@ import ipaddress
 import os
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from urllib.parse import unquote, urlsplit
 
 from harvest import urls
@@ -46,6 +48,7 @@ class Proxies:
         self._events = events
         self._lock = threading.Lock()
         self._exempt: list[str] = []
+        self._system_exempts: Callable[[str], object] = lambda authority: False
         self._by_scheme: dict[str, Proxy] = {}
         if setting is None:
             self._read_environment()
@@ -56,7 +59,8 @@ class Proxies:
         if not self._by_scheme:
             return None
         proxy = self._by_scheme.get(url.partition(":")[0]) or self._by_scheme.get("all")
-        return None if any(_exempts(pattern, url) for pattern in self._exempt) else proxy
+        exempt = any(_exempts(pattern, url) for pattern in self._exempt)
+        return None if exempt or self._system_exempts(urls.authority(url)) else proxy
 
     def ask_for_password(self, proxy: Proxy) -> bool:
         """After a refusal. Return whether there is now a password that the config did not give."""
@@ -69,9 +73,12 @@ class Proxies:
     def _read_environment(self) -> None:
         if sys.platform == "linux" and not any(name.lower().endswith("_proxy") for name in os.environ):
             return  # which spares a slow import
-        from urllib.request import getproxies
+        from urllib.request import getproxies, proxy_bypass
 
         found = getproxies()
+        if not any(value and name.lower().endswith("_proxy") for name, value in os.environ.items()):
+            # The settings are those of Windows or macOS, which keep their own exceptions.
+            self._system_exempts = lru_cache(maxsize=4096)(proxy_bypass)
         self._exempt = found.get("no", "").lower().replace(",", " ").split()
         for scheme in found.keys() & {"http", "https", "ftp", "all"}:
             self._by_scheme[scheme] = _parse(found[scheme], f"{scheme}_proxy")

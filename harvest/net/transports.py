@@ -71,7 +71,7 @@ class Transports:
     def _ftp(self) -> Transport:
         from harvest.net.ftp import Ftp
 
-        return Ftp(self._routes, self._idle_cap)
+        return Ftp(self._routes, self._trust, self._idle_cap)
 
     def _local(self) -> Transport:
         from harvest.net.local import Local

@@ -2,11 +2,12 @@
 
 import http.client
 import io
+import re
 import socket
 import ssl
-from typing import Any
+from typing import Any, cast
 
-from urllib3.util.wait import wait_for_read
+from urllib3.util.ssltransport import SSLTransport
 
 from harvest.errors import PassingError, RefusedError
 from harvest.net.faults import CUT_HEADERS, LONG_HEADERS, MOST_HEADER_BYTES
@@ -14,30 +15,44 @@ from harvest.net.messages import Headers, parse_headers
 from harvest.net.pace import Deadline
 
 _BUFFER = 64 * 1024
+_STATUS_LINE = re.compile(rb"\s*(HTTP/\S+)\s+([1-9][0-9][0-9])(?:\s|$)")
 
 
 class Wire(io.RawIOBase):
     """Stands in for a connected socket. It never blocks for long, and makes no needless system call."""
 
-    deadline: Deadline
-
-    def __init__(self, sock: socket.socket) -> None:
+    def __init__(self, sock: socket.socket, deadline: Deadline) -> None:
         sock.settimeout(0)
-        self._sock = sock
+        self.sock = sock
+        self.deadline = deadline
 
     def sendall(self, data: bytes) -> None:
-        self._sock.sendall(data)  # a request fits the send buffer, so this does not wait
+        self.sock.sendall(data)  # a request fits the send buffer, so this does not wait
+
+    def secure(self, context: ssl.SSLContext, host: str, session: ssl.SSLSession | None = None) -> None:
+        """Go on in TLS. If that fails, the connection is closed."""
+        name = host.strip("[]").rstrip(".")
+        try:
+            if isinstance(self.sock, ssl.SSLSocket):  # within a proxy's TLS, which only a blocking call does
+                outer = self.sock
+                outer.settimeout(self.deadline.timeout)
+                inner = self.deadline.call(lambda: SSLTransport(outer, context, name))
+                self.sock = cast(socket.socket, inner)
+                outer.settimeout(0)
+            else:
+                self.sock = secured = context.wrap_socket(
+                    self.sock, server_hostname=name, do_handshake_on_connect=False, session=session
+                )
+                self.deadline.persist(secured.do_handshake, secured)
+        except BaseException:
+            self.hang_up()
+            raise
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        while True:
-            patience = self.deadline.patience()
-            try:
-                return self._sock.recv_into(buffer, len(buffer))
-            except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
-                wait_for_read(self._sock, patience)
+        return self.deadline.persist(lambda: self.sock.recv_into(buffer, len(buffer)), self.sock)
 
     def makefile(self, mode: str) -> io.BufferedReader:
         return io.BufferedReader(self, _BUFFER)
@@ -49,7 +64,7 @@ class Wire(io.RawIOBase):
         """http.client closes while a body is still to be read; `hang_up` is the real end."""
 
     def hang_up(self) -> None:
-        self._sock.close()
+        self.sock.close()
 
 
 class WireResponse(http.client.HTTPResponse):
@@ -61,18 +76,24 @@ class WireResponse(http.client.HTTPResponse):
 
     fields: Headers
 
+    def __init__(self, sock: Any, debuglevel: int = 0, method: str | None = None) -> None:
+        super().__init__(sock, debuglevel, method)
+        self._asked_for_head = method == "HEAD"
+
     def begin(self) -> None:
         self.status = 100
         while self.status < 200:
-            version, self.status, self.reason = self._read_status()  # type: ignore[attr-defined]
+            if not (found := _STATUS_LINE.match(line := self.fp.readline(_BUFFER))):
+                raise http.client.BadStatusLine("") if line else http.client.RemoteDisconnected("")
+            version, self.status = found[1], int(found[2])
             self.fields = parse_headers(self._header_lines())
         named = {name.lower(): value.lower() for name, value in self.fields}
-        bodiless = self.status in (204, 304) or self._method == "HEAD"  # type: ignore[attr-defined]
+        bodiless = self.status in (204, 304) or self._asked_for_head
         self.chunked = not bodiless and "chunked" in named.get("transfer-encoding", "")
         self.chunk_left = None
         self.length = 0 if bodiless else None if self.chunked else _length(named.get("content-length", ""))
         wish = named.get("connection", "")
-        persistent = "keep-alive" in wish if version == "HTTP/1.0" else "close" not in wish
+        persistent = "keep-alive" in wish if version == b"HTTP/1.0" else "close" not in wish
         self.will_close = not persistent or (self.length is None and not self.chunked)
 
     def _header_lines(self) -> list[bytes]:

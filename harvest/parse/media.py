@@ -95,6 +95,7 @@ _HTML_START = re.compile(
 )
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _TYPE = re.compile(r"\s*([a-z0-9][\w.+-]{0,126}/[\w.+-]{1,127})", re.ASCII)
+_LIST_ITEM = re.compile(r'(?:[^,"]++|"[^"]*+"?)++')
 _CHARSET = re.compile(r""";\s*charset\s*=\s*["']?([\w.:-]{1,40})""", re.ASCII)
 
 
@@ -106,6 +107,17 @@ def media_type(content_type: str, url: str, first_bytes: bytes) -> tuple[str, st
     if stated in _GENERIC:
         return _sniff(stated, url, first_bytes[:1024]), charset
     return _ALIASES.get(stated, stated), charset
+
+
+def effective_type(content_types: list[str]) -> str:
+    """Of several, the last valid one counts. It inherits the charset of the same type before it."""
+    chosen = essence = charset = ""
+    for value in _LIST_ITEM.findall(",".join(content_types)):
+        if found := _TYPE.match(value.lower()):
+            own = _CHARSET.search(value.lower())
+            charset = own[1] if own else charset if found[1] == essence else ""
+            chosen, essence = value.strip() + f"; charset={charset}" * bool(charset and not own), found[1]
+    return chosen
 
 
 def is_page(media_type: str) -> bool:

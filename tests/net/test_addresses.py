@@ -1,11 +1,9 @@
 """The address guard. A stand-in resolves names and takes the place of connecting, so nothing is sent."""
 
-import socket
-
 import pytest
 
 from harvest.errors import RefusedError, UnreachableError
-from harvest.net import addresses
+from harvest.net import addresses, dialling
 from harvest.net.addresses import Addresses
 from tests.net.conftest import get
 
@@ -21,12 +19,12 @@ def names(monkeypatch):
 
 @pytest.fixture
 def dialled(monkeypatch):
-    def refuse(address, timeout):
-        attempts.append(address[0])
+    def refuse(address, port):
+        attempts.append(address)
         raise ConnectionRefusedError
 
     attempts = []
-    monkeypatch.setattr(socket, "create_connection", refuse)
+    monkeypatch.setattr(dialling, "begin", refuse)
     return attempts
 
 
