@@ -3,10 +3,12 @@
 import hashlib
 import json
 import re
+import string
 import time
 import zipfile
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
 
 from harvest import __version__, urls
 from harvest.data import files
@@ -17,6 +19,11 @@ from harvest.parse import media
 
 _WARC, _INDEX, _PAGES = "archive/data.warc.gz", "indexes/index.cdx", "pages/pages.jsonl"
 _PACKAGE, _DIGEST = "datapackage.json", "datapackage-digest.json"
+_UNESCAPED = string.punctuation.replace("#", "").replace("%", "")
+_SESSION_ID = re.compile(
+    r"(?:(?:jsessionid|phpsessid|sid)=[0-9a-z]{32}|aspsessionid[a-z]{8}=[a-z]{24}"
+    r"|cfid=[^&]+&cftoken=[^&]+)(?:&|$)"
+)
 
 
 def write(source: Source, path: Path) -> None:
@@ -26,7 +33,7 @@ def write(source: Source, path: Path) -> None:
     with files.create(folder / _PAGES) as pages:
         pages.write(_line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}))
         for record in write_records(source, folder / _WARC):
-            index.append(_index_line(record))
+            index += (_index_line(record, key) for key in {sort_key(record.url), pywb_key(record.url)})
             if record.version.body and media.is_page(record.version.media_type):
                 pages.write(_line(_page(record)))
     source.begin("packing")
@@ -50,7 +57,31 @@ def sort_key(url: str) -> str:
     return f"{key}?{'&'.join(sorted(query.split('&')))}" if query else key
 
 
-def _index_line(record: Written) -> bytes:
+def pywb_key(url: str) -> str:
+    """pywb takes the index as it is, but looks under a key that evens out more: `org,example)/docs?a=1`.
+
+    It has that from the surt package, whose licence (AGPL) keeps it from being a dependency.
+    """
+    if not url.startswith(urls.WEB_SCHEMES):
+        return url
+    segments: list[str] = []
+    for segment in _escaped_once(urls.path(url)).split("/"):
+        if segment == ".." and segments:
+            segments.pop()
+        elif segment not in ("", "."):
+            segments.append(segment)
+    query = _SESSION_ID.sub("", _escaped_once(urls.query(url)), count=1)
+    query = "&".join(sorted(query.split("&"), key=lambda pair: pair.split("=", 1)))
+    return f"{sort_key(urls.origin(url) + '/')}{'/'.join(segments)}{'?' * bool(query)}{query}"
+
+
+def _escaped_once(text: str) -> str:
+    while text != (text := unquote(text, "latin-1")):
+        pass
+    return quote(text, _UNESCAPED, "latin-1").lower()
+
+
+def _index_line(record: Written, key: str) -> bytes:
     fields = {
         "url": record.url,
         "mime": record.version.media_type or "unk",
@@ -61,7 +92,7 @@ def _index_line(record: Written) -> bytes:
         "filename": _WARC.rpartition("/")[2],
     }
     moment = time.strftime("%Y%m%d%H%M%S", time.gmtime(record.version.time))
-    return f"{sort_key(record.url)} {moment} ".encode() + _line(fields)
+    return f"{key} {moment} ".encode() + _line(fields)
 
 
 def _page(record: Written) -> dict[str, str]:

@@ -4,7 +4,6 @@ import base64
 import codecs
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from urllib.parse import quote
 
 from harvest.data.records import Entry, Version
@@ -12,7 +11,7 @@ from harvest.localize.addresses import NOTHING, Address
 from harvest.localize.sprites import Sprites
 from harvest.parse import media
 from harvest.parse.layout import INLINED, Layout, Nest, Plan, Spot, value_span
-from harvest.parse.text import utf8_form
+from harvest.parse.text import original_form, utf8_form
 
 Edit = tuple[int, int, bytes]  # what to put in place of [start:end]
 # The body of a saved URL, if it is fit to be inlined.
@@ -60,7 +59,7 @@ class Rewriter:
         edits += self._edits(utf8, plan.layout, svg=version.media_type == media.SVG)
         if plan.undeclared and not by_meta:
             return codecs.BOM_UTF8 + splice(utf8, edits)
-        return _encoded(splice(utf8, edits), plan.encoding, utf8, content) if edits else content
+        return _encoded(splice(utf8, edits), plan.encoding, content) if edits else content
 
     def _edits(self, text: bytes, layout: Layout, svg: bool = False) -> Iterator[Edit]:
         for name_end, link in zip(layout.values[::2], layout.values[1::2], strict=True):
@@ -151,11 +150,10 @@ def escaped(value: bytes, opener: bytes = b'"') -> bytes:
     return special.sub(lambda found: b"&amp;" if found[0] == b"&" else b"&#%d;" % found[0][0], value)
 
 
-def _encoded(rewritten: bytes, encoding: str, utf8: bytes, original: bytes) -> bytes:
+def _encoded(rewritten: bytes, encoding: str, original: bytes) -> bytes:
     """In the document's own encoding if that loses nothing. Else a BOM overrules what it declares."""
     if encoding == "utf-8":
         return rewritten
-    with suppress(UnicodeError, LookupError):
-        if utf8.decode().encode(encoding) == original and not encoding.startswith("utf-16"):
-            return rewritten.decode().encode(encoding)
+    if not encoding.startswith("utf-16") and (encoded := original_form(rewritten, original, encoding)):
+        return encoded
     return codecs.BOM_UTF8 + rewritten

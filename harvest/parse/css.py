@@ -19,6 +19,7 @@ _STRING = re.compile(r""""((?:[^"\\]++|\\.)*+)|'((?:[^'\\]++|\\.)*+)""", re.DOTA
 _URL = re.compile(
     r"[^(]*\([ \t\r\n\f]*((?:[^)\\ \t\r\n\f]++|\\[0-9a-fA-F]{1,6}(?:\r\n|\s)?|\\.)*+)", re.DOTALL
 )
+_VARIABLE = re.compile(r"var\(\s*(--[^\s,)]+)")
 _HUGE_NUMBER = re.compile(r"(?<![0-9])[0-9]{4000,}")  # more digits than int() takes
 _ONE_BRACKET = bytes.maketrans(b"[{", b"((")
 _ALL_BUT_BRACKETS = bytes(range(256)).translate(None, b"()[]{}")
@@ -41,8 +42,8 @@ def find_in_css(css: bytes, references: References, offset: int = 0) -> list[Spo
         _HUGE_NUMBER.sub(lambda digits: "x" * len(digits[0]), text), skip_comments=True
     )
     lines = [0, *(found.end() for found in _LINE_END.finditer(text))]
-    # There is no telling where a custom property is used.
-    masks = (*_MASKS, "--") if "mask" in text else _MASKS
+    # A custom property's address is resolved by the sheet that uses it, which may lie in any folder.
+    used_here = set() if "mask" in text else set(_VARIABLE.findall(text.lower()))
     spots = []
     counted = 0
     for token, owner in _addresses(tokens, "", 0):
@@ -54,11 +55,8 @@ def find_in_css(css: bytes, references: References, offset: int = 0) -> list[Spo
             first, last = found.span(found.lastindex or 0)
             start = offset + _size(text[counted:first])
             offset, counted = start + _size(text[first:last]), last
-            spots.append(
-                Spot(
-                    start, offset, link, fragment_of(reference), "mask" if owner.startswith(masks) else "css"
-                )
-            )
+            inlined = owner.startswith(_MASKS) or (owner.startswith("--") and owner not in used_here)
+            spots.append(Spot(start, offset, link, fragment_of(reference), "mask" if inlined else "css"))
     return spots
 
 

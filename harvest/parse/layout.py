@@ -25,6 +25,7 @@ class Spot(Struct, array_like=True, gc=False):
     link: int
     fragment: str  # with its "#"
     # A browser loads no mask, sprite or subtitle track from a file, so these are inlined.
+    # A custom property's value counts as a mask, unless its own sheet uses it for something else.
     use: Literal["text", "css", "mask", "sprite", "track"] = "text"
 
 

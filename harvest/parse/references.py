@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from harvest import urls
 from harvest.parse.layout import BLOCKED
+from harvest.parse.model import Kind
 
 _BLANKS = "".join(map(chr, range(0x21)))
 _NO_ADDRESS = ("data:", "javascript:", "about:", "blob:", "vbscript:")
@@ -25,6 +26,7 @@ class References:
         self.kinds: list[int] = []
         self.written: list[str] = []
         self._legacy_encoding = "" if encoding.startswith("utf") else encoding
+        self._own_url = base
         self.rebase(base)
 
     def rebase(self, base: str) -> None:
@@ -41,6 +43,8 @@ class References:
 
     def _list(self, written: str, kind: int) -> int | None:
         reference = written.strip(_BLANKS)
+        if not reference and kind == Kind.LINK and self.base != self._own_url:
+            reference = self.base  # under a <base>, even `#part` leads to that other page
         if not reference or (reference[0] in "{$<" and _PLACEHOLDER.match(reference)):
             return None
         if self._legacy_encoding and not reference.isascii():

@@ -1,6 +1,7 @@
 """Bytes as text, and the text that a reader sees."""
 
 import re
+from contextlib import suppress
 
 from w3lib.encoding import (
     html_body_declared_encoding,
@@ -14,6 +15,13 @@ from harvest.errors import RefusedError
 from harvest.parse import markup, media
 
 _CSS_CHARSET = re.compile(rb'@charset "([\w.:-]{1,40})";')
+_MODULE_SYNTAX = re.compile(
+    rb"""(?:^|[;}])(?:export(?:\s*[{*]|\s+(?:default|const|let|var|function|class|async)\b)"""
+    rb"""|import\s*(?:["']|(?:[{*]|\s)[\w\s{},*$]{1,500}?from\s*["']))""",
+    re.MULTILINE,
+)
+# In no encoding that extends ASCII is any of these bytes part of a longer character.
+_BETWEEN_DELIMITERS = re.compile(rb"[^\x00-\x2f<=>]+")
 _BREAK = "\u2029"
 _BLOCK = re.compile(
     r"<(?=/?(?:address|article|aside|blockquote|body|br|button|caption|center|d[dlt]|details|div|fieldset"
@@ -32,8 +40,11 @@ def decode(content: bytes, media_type: str, charset: str) -> str:
 
 def encoding_of(content: bytes, media_type: str, charset: str) -> str:
     """The name of a Python codec."""
-    if not resolve_encoding(charset) and media_type != media.HTML:
+    if media_type == media.SCRIPT and not content.isascii() and _MODULE_SYNTAX.search(content):
+        charset = "utf-8"  # a module is read so, whatever the header says
+    elif not resolve_encoding(charset) and media_type != media.HTML:
         charset = declared_encoding(content, media_type)
+        content = content.replace(b"<", b" ")  # only in a page does a <meta> count
     return html_encoding(f"text/html; charset={charset}", content)
 
 
@@ -52,6 +63,24 @@ def declared_encoding(content: bytes, media_type: str) -> str:
 def utf8_form(content: bytes, encoding: str) -> bytes:
     """What offsets count in. A UTF-8 document is its own form, bad bytes and all."""
     return content if encoding == "utf-8" else decode(content, media.HTML, encoding).encode()
+
+
+def original_form(edited: bytes, original: bytes, encoding: str) -> bytes | None:
+    """An edited UTF-8 form, back in the document's own encoding. None if that would change its text.
+
+    Python's encoders lack characters that browsers read, so what was not edited takes its old bytes.
+    """
+    utf8 = utf8_form(original, encoding)
+    with suppress(UnicodeError, LookupError):
+        if utf8.decode().encode(encoding) == original:
+            return edited.decode().encode(encoding)
+    words = _BETWEEN_DELIMITERS
+    as_it_was = dict(zip(words.findall(utf8), words.findall(original), strict=False))
+    with suppress(UnicodeError, LookupError):
+        encoded = words.sub(lambda word: as_it_was.get(word[0]) or word[0].decode().encode(encoding), edited)
+        if utf8_form(encoded, encoding) == edited:
+            return encoded
+    return None
 
 
 def visible_text(content: bytes, media_type: str, charset: str) -> str:

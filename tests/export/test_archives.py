@@ -1,14 +1,17 @@
 """WARC and WACZ, judged by warcio, wacz and pywb."""
 
 import json
+import random
 import zipfile
 from io import BytesIO
+from pathlib import Path
 
 import pytest
 import urllib3
 from warcio.archiveiterator import ArchiveIterator
 
-from harvest.export.wacz import sort_key
+from harvest.export.wacz import pywb_key, sort_key
+from harvest.urls import resolve
 from tests.export.conftest import LARGE, SECRET, ZIPPED
 from tests.support import programs
 from tests.support.server import html, linking, moved
@@ -96,6 +99,34 @@ def test_a_wacz_is_valid_and_its_index_finds_each_record(orchard, export):
 )
 def test_sort_keys(url, key):
     assert sort_key(url) == key
+
+
+def test_keys_for_pywb_are_those_that_it_computes():
+    chance = random.Random(1)
+    parts = [*"/////??&&==aB1-,+;%é", "%2C", "%7E", "%2F", "%20", "%25", "%2541", "%23", "&sid=" + "a1" * 16]
+    hosts = ["http://127.0.0.1:8080/", "https://www.example.org/", "http://www2.a.example.org/"]
+    samples = [
+        resolve(host := chance.choice(hosts), host + "".join(chance.choices(parts, k=chance.randrange(9))))
+        for _ in range(2000)
+    ]
+    python = Path(programs.program("wayback")).with_name("python")
+    script = "import sys, surt; print(*map(surt.surt, sys.stdin.read().split()))"
+    keys = programs.run(str(python), "-c", script, input=" ".join(samples)).split()
+    assert [(url, key) for url, key in zip(samples, keys, strict=True) if pywb_key(url) != key] == []
+
+
+def test_pywb_finds_folders_and_escaped_addresses_in_a_wacz(mirror, site, tmp_path):
+    targets = ["docs/", "docs/a%2Cb.html", "docs/x?q=a%2Fb"]
+    site.routes = {"/": linking(*targets)} | {f"/{target}": html(f"at {target}") for target in targets}
+    mirror(site.url)
+    mirror.command("export", "--output", tmp_path / "a.wacz")
+    programs.run("wb-manager", "init", "a", cwd=tmp_path)
+    programs.run("wb-manager", "add", "--unpack-wacz", "a", "a.wacz", cwd=tmp_path)
+    port = programs.free_port()
+    with programs.running("wayback", "--bind", "127.0.0.1", "--port", port, port=port, cwd=tmp_path):
+        for target in targets:
+            replayed = urllib3.request("GET", f"http://127.0.0.1:{port}/a/mp_/{site.url}{target}")
+            assert f"at {target}".encode() in replayed.data
 
 
 def test_pywb_replays_both(orchard, export, visit, tmp_path):

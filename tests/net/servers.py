@@ -74,3 +74,25 @@ def tls_relay(port, authority):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server.server_address[1]
         server.shutdown()
+
+
+@contextmanager
+def apache(folder, directives, *modules):
+    """Serves `folder`/root, and logs each status to access.log. Gives its URL."""
+    port, names = free_port(), ("mpm_event", "authz_core", "dir", "mime", *modules)
+    loads = "\n".join(f"LoadModule {name}_module /usr/lib/apache2/modules/mod_{name}.so" for name in names)
+    (folder / "apache.conf").write_text(f"""
+        {loads}
+        Listen 127.0.0.1:{port}
+        ServerName 127.0.0.1
+        DocumentRoot root
+        TypesConfig /dev/null
+        AddType text/html .html
+        PidFile apache.pid
+        DefaultRuntimeDir .
+        ErrorLog error.log
+        CustomLog access.log %>s
+        {directives}
+    """)
+    with running("apache2", "-X", "-d", folder, "-f", "apache.conf", port=port):
+        yield f"http://127.0.0.1:{port}/"
