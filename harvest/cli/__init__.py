@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -56,9 +57,14 @@ def harvest() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and give its exit status, which the command returns or its error carries."""
     gc.set_threshold(50_000)  # a crawl makes many objects and few cycles
+    if arguments is None and sys.getfilesystemencoding() == "ascii":
+        # Such a Python cannot name a file with any other letter, and only its start can change that.
+        os.environ["PYTHONUTF8"] = "1"
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "harvest", *sys.argv[1:]])
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # a site's text may not fit the terminal's encoding
-            stream.reconfigure(errors="backslashreplace")
+        if isinstance(stream, io.TextIOWrapper):
+            # A site's text may not fit a terminal's encoding. Files and pipes get UTF-8 on every system.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
         return int(harvest.main(arguments, prog_name="harvest", standalone_mode=False) or 0)
     except click.ClickException as error:

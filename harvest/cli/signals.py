@@ -3,6 +3,7 @@
 import _thread
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,9 @@ from contextlib import contextmanager
 from harvest.errors import ExitStatus
 
 _SHOW_CURSOR = b"\x1b[?25h\n"
+_STOPPING = [signal.SIGINT, signal.SIGTERM]
+if sys.platform == "win32":
+    _STOPPING.append(signal.SIGBREAK)  # Ctrl-Break, and all that another program can send there
 
 
 @contextmanager
@@ -26,7 +30,7 @@ def stop_on_signals() -> Iterator[threading.Event]:
         _thread.start_new_thread(stop.set, ())
 
     on_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
+    numbers = _STOPPING if on_main_thread else ()
     before = {number: signal.signal(number, handle) for number in numbers}
     try:
         yield stop

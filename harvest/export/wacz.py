@@ -28,7 +28,7 @@ _SESSION_ID = re.compile(
 
 def write(source: Source, path: Path) -> None:
     folder = source.scratch / "wacz"
-    index = []
+    index: list[bytes] = []
     (folder / _WARC).parent.mkdir(parents=True)
     with files.create(folder / _PAGES) as pages:
         pages.write(_line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}))

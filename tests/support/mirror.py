@@ -107,7 +107,7 @@ class Mirror:
         )
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         command = [sys.executable, "-m", "harvest", *map(str, words)]
-        self._children.append(subprocess.Popen(command, env=environment, text=True, **pipes | popen))
+        self._children.append(subprocess.Popen(command, env=environment, encoding="utf-8", **pipes | popen))
         return self._children[-1]
 
     def wait(self, child, timeout=60):
