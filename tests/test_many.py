@@ -168,7 +168,7 @@ def test_a_worker_needs_the_folder_and_its_locks(tmp_path):
 
 
 @contextmanager
-def _recording(port):
+def _recording(port, lag=0):
     """A relay to `port`. Yields its own port, and a list of all that passes through."""
     heard = []
 
@@ -176,6 +176,7 @@ def _recording(port):
         with suppress(OSError):
             while data := source.recv(65536):
                 heard.append(data)
+                time.sleep(lag)
                 sink.sendall(data)
         with suppress(OSError):
             sink.shutdown(socket.SHUT_RDWR)
@@ -275,3 +276,10 @@ def test_ctrl_c_stops_the_workers_of_a_local_cluster(sites, configs, mirror):
     summaries = [line for line in result.json if line["event"] == "summary"]
     assert [(line["state"], line["totals"]["pages"]) for line in summaries] == [("stopped", 5)] * 2
     until(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in workers))
+
+
+def test_a_result_arrives_from_a_distant_scheduler(mirror, site, cluster):
+    site.routes["/"] = "page"
+    with _recording(int(cluster.address.rpartition(":")[2]), lag=0.15) as (port, _):
+        result = mirror.wait(mirror.start(site.url, "--cluster", f"tcp://127.0.0.1:{port}"))
+    assert (result.status, result.text(site.url)) == (0, "page")
