@@ -5,7 +5,7 @@ import os
 import socket
 import sys
 
-from benchmarks import cluster, peers, politeness, scale
+from benchmarks import cluster, peers, politeness, scale, search
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
@@ -17,6 +17,8 @@ BENCHMARKS = {
         politeness.small_server,
         politeness.jitter,
         cluster.cluster,
+        search.search_quality,
+        search.search_time,
         scale.felt,
         scale.big_file,
         scale.hundred_thousand,

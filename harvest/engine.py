@@ -60,6 +60,7 @@ from harvest.rules.scope import Scope
 from harvest.rules.skip_lists import SkipLists
 from harvest.rules.spelling import Spelling
 from harvest.rules.traps import Traps
+from harvest.search.indexing import Indexing
 from harvest.views.pages import Views
 
 
@@ -81,11 +82,13 @@ def run(
             _add_crawl(parts, plan, stop)
             parts.get(Session).begin()
             views = None if options.dry_run else parts.add(Views(parts, stop))
+            indexing = None if options.dry_run else parts.add(Indexing(parts, stop))
             run = Conductor().conduct()
             if run.status == ExitStatus.COMPLETE and not options.dry_run:
                 apply_retention(parts.get(DataManager), plan.config.history)
-            if views:
+            if views and indexing:
                 views.conclude(run.statistics.elapsed)
+                indexing.conclude()
             return run
     except (OSError, sqlite3.Error) as error:
         raise StoppedError(f"cannot write to {plan.folder}: {error}") from error
@@ -105,6 +108,7 @@ def relink(plan: Plan, events: Events | None = None, stop: threading.Event | Non
         publisher.write_index([entry for url in plan.config.url if (entry := data.catalog.find(url))])
         data.commit()
         Views(parts, stop).conclude()
+        parts.add(Indexing(parts, stop)).conclude()
     if publisher.unwritten:
         raise KeyboardInterrupt
     if damaged:

@@ -27,8 +27,6 @@ from harvest.events import (
     TextFound,
     Working,
 )
-from harvest.search.finder import find_in_arriving_pages
-from harvest.search.query import Part
 
 
 class Verbosity(IntEnum):
@@ -48,7 +46,7 @@ class Reporter:
         self.quiet = verbosity == Verbosity.QUIET
         self._verbosity = verbosity
         self._lock = threading.Lock()
-        self.sought: list[Part] = []  # words to look for in pages as they arrive
+        self.sought = ""  # words to look for in pages as they arrive
         self._printer = JsonPrinter() if as_json else PlainPrinter()
         if not as_json and verbosity > Verbosity.QUIET and sys.stderr.isatty():
             from harvest.cli.live import live_printer
@@ -79,6 +77,8 @@ class Reporter:
         events.listen(LogLine, log)
         if self.sought:
             events.listen(TextFound, show)
+            from harvest.search.finder import find_in_arriving_pages
+
             find_in_arriving_pages(events, self.sought)
         if not self.quiet:
             events.listen(Working, show)

@@ -14,7 +14,6 @@ from harvest.cli.signals import stop_on_signals
 from harvest.crawl.options import RunOptions
 from harvest.data.plan import Plan, plan_for, plan_for_project
 from harvest.data.project import Project
-from harvest.search.query import parse_query
 
 _STATUSES = "Exit status: 0 complete, 1 failed, 2 bad usage or config, 3 incomplete, 130 interrupted."
 
@@ -70,7 +69,7 @@ def run_command(
     Run again, it resumes if the last run was cut short, and refreshes if that finished.
     Given several configs, it runs a few at a time, and exits with the worst status.
     """
-    reporter.sought = [] if find is None else parse_query(find)
+    reporter.sought = find or ""
     if len(targets) > 1 or cluster is not None:
         from harvest.cli.many import Batch, run_many
 

@@ -1,5 +1,9 @@
+import re
 import sys
+import tempfile
 from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,15 +13,11 @@ from harvest.cli.browser import no_open_option, show
 from harvest.cli.options import Command, json_option, project_argument
 from harvest.cli.summary import shown
 from harvest.cli.terminal import complain, safe, say, say_json
-from harvest.data.manager import DataManager
 from harvest.data.project import Project
-from harvest.search.extractors import extractors_of
-from harvest.search.index import Index
-from harvest.search.pieces import DamagedIndexError, Pieces
-from harvest.search.query import Part, Result, Searcher, parse_query
+from harvest.search.extractors import Extractors, extractors_of, signature
+from harvest.search.pieces import FOLDER, DamagedIndexError, Pieces
+from harvest.search.searcher import Answer, Result, Searcher
 from harvest.views.frame import SEARCH
-from harvest.views.links import is_of_type
-from harvest.views.search_page import write_search_page
 from harvest.wording import count
 
 _WORTH_TELLING = 200  # files to index
@@ -30,11 +30,17 @@ def types_option(help: str) -> Callable[[Command], Command]:
     return click.option("--type", "types", multiple=True, metavar="TYPE", callback=gather, help=help)
 
 
-@click.command()
+class _WithExclusions(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A space keeps `-word` from being taken for an option."""
+        return super().parse_args(ctx, [re.sub("^(?=-[^-])(?!-h$)", " ", argument) for argument in args])
+
+
+@click.command(cls=_WithExclusions)
 @project_argument
 @click.argument("words", nargs=-1)
-@click.option("--exact", is_flag=True, help="Match whole words, and not also longer ones that begin so.")
-@types_option("Only in files of this type: html, pdf, txt or a media type.")
+@click.option("--exact", is_flag=True, help="Match words as typed, and not also other forms or longer words.")
+@types_option("Only in files of this type: html, pdf, docx or a media type.")
 @click.option("--limit", type=click.IntRange(0), default=10, show_default=True, help="Results; 0 for all.")
 @json_option
 @no_open_option
@@ -47,54 +53,88 @@ def search_command(
     as_json: bool,
     no_open: bool,
 ) -> None:
-    """Find the saved files that hold all WORDS. Put a phrase in quotes.
+    """Find the saved files that hold all WORDS.
 
-    It first indexes what has changed. Without WORDS it does only that, and opens the search page.
+    Put a phrase in quotes, OR between choices, and a minus before a word to leave out. `in:FOLDER` and
+    `type:TYPE` narrow the search. Without WORDS it brings the index up to date, and opens the search page.
     """
-    parts = parse_query(" ".join(map(_as_typed, words)), exact) if words else []
-    with registry.fresh() as known:
+    query = " ".join(map(_as_typed, words))
+    with registry.fresh() as known, ExitStack() as stack:
         plugins.load(known)
-        index = Index(known.add(DataManager(project)), extractors_of(known), complain, _progress)
-        index.update()
-        if not parts:
-            write_search_page(project)
+        extractors, pieces = extractors_of(known), Pieces(project.folder / FOLDER)
+        manifest = pieces.manifest()
+        if not query or manifest.behind or manifest.extractors != signature(extractors):
+            pieces = _updated(project, extractors, stack)
+        if not query:
             return show(project.folder / SEARCH, no_open)
         try:
-            total, results = _answer(project, parts, types, limit)
+            answer = Searcher(pieces.read).search(query, exact, types, limit)
         except DamagedIndexError:
-            index.discard()
-            index.update()
-            total, results = _answer(project, parts, types, limit)
+            pieces = _updated(project, extractors, stack, afresh=True)
+            answer = Searcher(pieces.read).search(query, exact, types, limit)
+        unreadable = [file for segment in pieces.manifest().segments for file in segment.unreadable.values()]
     if as_json:
-        for result in results:
+        for result in answer.results:
             say_json(_record(project, result))
     else:
-        _say_results(project, results, total)
+        _say_results(project, answer)
+    if answer.suggestion:
+        say(f"Did you mean: {answer.suggestion}", err=as_json)
+    if unreadable and not answer.total:
+        say(f"Not searched: {count(len(unreadable), 'unreadable file')}, such as {unreadable[0]}", err=True)
     return None
 
 
 def _as_typed(argument: str) -> str:
-    """The shell has taken the quotes off a phrase."""
-    return f'"{argument}"' if " " in argument.strip() and '"' not in argument else argument
+    """The shell has taken the quotes off a phrase. An argument with operators in it is a whole query."""
+    if " " not in argument.strip() or re.search(r'"| OR |\S +(?:-\w|in:|type:)', argument):
+        return argument
+    return re.sub(r"^ ?(-?(?:in:)?)(.*)", r'\1"\2"', argument)
 
 
-def _answer(
-    project: Project, parts: list[Part], types: frozenset[str], limit: int
-) -> tuple[int, list[Result]]:
-    searcher = Searcher(Pieces(project))
-    matches = searcher.search(
-        parts, [kind for kind in searcher.types if is_of_type(kind, types)] if types else None
-    )
-    return len(matches), [searcher.result(match, parts) for match in matches[: limit or None]]
+def _updated(project: Project, extractors: Extractors, stack: ExitStack, afresh: bool = False) -> Pieces:
+    """On read-only storage, or while a run is writing the index, this is a copy made for the occasion."""
+    import filelock
+
+    from harvest.data.manager import DataManager
+    from harvest.data.snapshot import Snapshot
+    from harvest.search.index import Index
+    from harvest.search.pieces import Manifest
+    from harvest.views.search_page import write_search_page
+
+    data = stack.enter_context(DataManager(project))
+    index, own = Index(Snapshot(data), extractors), True
+    try:
+        index.acquire(timeout=0)
+    except (OSError, filelock.Timeout):
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="harvest-")), "search")
+        if index.pieces.folder.is_dir() and not afresh:
+            index.pieces.copy_to(scratch)
+        index, own = Index(Snapshot(data), extractors, scratch), False
+        index.acquire()
+    with closing(index):
+        if afresh:
+            index.pieces.commit(Manifest())
+        for file in index.update(_Progress()):
+            complain(f"cannot read the text of {file}")
+        if own:
+            index.pieces.publish(project.site)
+            write_search_page(data)
+    return index.pieces
 
 
-def _progress(done: int, total: int) -> None:
-    if total < _WORTH_TELLING:
-        return
-    if done == 1:
-        say(f"Indexing {count(total, 'file')}; later searches need not wait", err=True)
-    if sys.stderr.isatty() and (done % 50 == 0 or done == total):
-        click.echo(f"\r{f'{done / total:.0%}' if done < total else '':4}\r", err=True, nl=False)
+class _Progress:
+    def __init__(self) -> None:
+        self._told = False
+
+    def __call__(self, done: int, total: int) -> None:
+        if total < _WORTH_TELLING:
+            return
+        if not self._told:
+            say(f"Indexing {count(total, 'file')}", err=True)
+            self._told = True
+        if sys.stderr.isatty():
+            click.echo(f"\r{done / total:4.0%}\r", err=True, nl=False)
 
 
 def _record(project: Project, result: Result) -> dict[str, Any]:
@@ -106,18 +146,24 @@ def _record(project: Project, result: Result) -> dict[str, Any]:
         "score": result.score,
         "matches": result.matches,
         "snippet": "".join(result.snippet),
+        "fragment": result.fragment,
+        "page": result.page or None,
+        "removed": result.removed,
     }
 
 
-def _say_results(project: Project, results: list[Result], total: int) -> None:
-    for result in results:
-        matches = count(result.matches, "match", "matches")
-        click.echo(f"{click.style(safe(result.title), bold=True)}  {click.style(matches, dim=True)}")
+def _say_results(project: Project, answer: Answer) -> None:
+    for result in answer.results:
+        notes = [count(result.matches, "match", "matches")]
+        notes += [f"page {result.page}"] if result.page else []
+        notes += ["since removed from the site"] if result.removed else []
+        click.echo(f"{click.style(safe(result.title), bold=True)}  {click.style(', '.join(notes), dim=True)}")
         say(f"  {shown(project.site / result.file) if result.file else result.url}", colour="green")
         pieces = (
             click.style(safe(piece), fg="yellow", bold=True) if place % 2 else safe(piece)
             for place, piece in enumerate(result.snippet)
         )
         click.echo(f"  {''.join(pieces)}\n")
-    rest = f"; these are the best {len(results):,} (see --limit)" if total > len(results) else ""
-    say(count(total, "result") + rest)
+    listed = len(answer.results)
+    rest = f"; these are the best {listed:,} (see --limit)" if answer.total > listed else ""
+    say(count(answer.total, "result") + rest)

@@ -233,4 +233,4 @@ class Config(Section):
     ] = False
     search_index: Annotated[
         Literal["first_use", "after_run"], about("When the search index is brought up to date.")
-    ] = "first_use"
+    ] = "after_run"

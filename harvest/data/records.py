@@ -162,11 +162,17 @@ class Rendering(Struct):
     remark: str = ""
     blocking: list[str] = []  # URLs that synchronous requests read
     frozen: Frozen | None = None  # it stands in for the body in site/
+    shown: bytes = b""  # the page as the browser showed it, if scripts wrote words and it is not frozen
     # Kept only until the proof is made.
     words: list[str] = []
     written: list[str] = []  # those of them that scripts wrote
     errors: list[str] = []
     repairs: int = 0
+
+    @property
+    def markup(self) -> bytes:
+        """In UTF-8. Empty where the body says as much."""
+        return self.frozen.content if self.frozen else self.shown
 
     def conclude(self, proof: Proof, remark: str = "") -> None:
         self.proof, self.remark = proof, remark

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harvest.data.manager import DataManager
-from harvest.data.records import Entry, Version
+from harvest.data.records import Entry, Rendering, Version
 
 MAX_REDIRECTS = 20
 
@@ -24,6 +24,12 @@ class Snapshot:
 
     def copy(self, entry: Entry) -> Version | None:
         return self.data.copy(entry, self.run)
+
+    def rendering(self, entry: Entry) -> Rendering | None:
+        """What the browser saw of its copy."""
+        version = self.copy(entry) if entry.rendered else None
+        links = self.data.links(version) if version else None
+        return links.rendering if links else None
 
     def has_copy(self, entry: Entry) -> bool:
         return bool(entry.media_type) and (self.run is None or self.copy(entry) is not None)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from lxml import etree
 
 from harvest.errors import RefusedError
+from harvest.parse.outline import Outline, outline_of
 
 MAX_ATTRIBUTES = 1000  # on one element; both parsers are quadratic in their number
 
@@ -41,12 +42,15 @@ class Markup(NamedTuple):
     elements: list[Element]
     title: str
     text: bytes  # all that a reader sees, run together
+    outline: Outline | None = None  # on request, where lxml reads the page as one tree
 
 
-def read_html(content: bytes, tags: Collection[str] | None = None, parser: str = "lxml") -> Markup:
+def read_html(
+    content: bytes, tags: Collection[str] | None = None, parser: str = "lxml", outline: bool = False
+) -> Markup:
     """`content` is UTF-8. Given `tags`, other elements may be left out."""
     by_lxml = parser == "lxml" and not _may_be_crowded(content)
-    return (by_lxml and _read_with_lxml(content, tags)) or _read_with_html5lib(content)
+    return (by_lxml and _read_with_lxml(content, tags, outline)) or _read_with_html5lib(content)
 
 
 def read_xml(content: bytes) -> Markup | None:
@@ -84,7 +88,7 @@ def _may_be_crowded(content: bytes) -> bool:
     return runs_long and not _NO_CROWDED_TAG.fullmatch(content)
 
 
-def _read_with_lxml(content: bytes, tags: Collection[str] | None) -> Markup | None:
+def _read_with_lxml(content: bytes, tags: Collection[str] | None, outline: bool) -> Markup | None:
     """None where libxml2 gives up, as it does past 2,048 open elements.
 
     It builds a tree without the interpreter's lock. Target mode has no depth limit, but takes the
@@ -113,7 +117,8 @@ def _read_with_lxml(content: bytes, tags: Collection[str] | None) -> Markup | No
             titles.append(title.text or "")
         etree.strip_elements(root, *_UNSEEN, with_tail=False)
         texts.append(_text(root))
-    return Markup(elements, titles[0] if titles else "", b"".join(texts))
+    outlined = outline_of(first) if outline and not any(map(bytes.strip, texts[1:])) else None
+    return Markup(elements, titles[0] if titles else "", b"".join(texts), outlined)
 
 
 def _read_with_html5lib(content: bytes) -> Markup:

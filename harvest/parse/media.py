@@ -37,6 +37,9 @@ EXTENSIONS = {
     "application/x-tar": ("tar",),
     "application/msword": ("doc",),
     "application/vnd.ms-excel": ("xls",),
+    "application/vnd.ms-powerpoint": ("ppt",),
+    "application/vnd.oasis.opendocument.presentation": ("odp",),
+    "application/vnd.oasis.opendocument.spreadsheet": ("ods",),
     "application/vnd.oasis.opendocument.text": ("odt",),
     "application/vnd.openxmlformats-officedocument.presentationml.presentation": ("pptx",),
     "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": ("xlsx",),
@@ -118,6 +121,11 @@ def effective_type(content_types: list[str]) -> str:
             charset = own[1] if own else charset if found[1] == essence else ""
             chosen, essence = value.strip() + f"; charset={charset}" * bool(charset and not own), found[1]
     return chosen
+
+
+def names_of(media_type: str) -> list[str]:
+    """By which a user may ask for a type: itself, its first half, and its extensions."""
+    return [media_type, media_type.partition("/")[0], *EXTENSIONS.get(media_type, ())]
 
 
 def is_page(media_type: str) -> bool:

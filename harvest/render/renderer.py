@@ -120,6 +120,8 @@ class Renderer(Phase):
         found = supplier.found(sight, links)
         if self._freezes:
             found += self._freezer.freeze(page, links.rendering, sight)
+        elif written and not sight.leaves:
+            links.rendering.shown = sight.frozen.encode(errors="replace")
         if sight.shortfall:
             links.rendering.conclude("flawed", sight.shortfall)
             self._events.log("warning", f"{page.url}: {sight.shortfall}")

@@ -1,152 +1,212 @@
 """Keeps the index level with the mirror, by reading only the files that changed."""
 
-import hashlib
-import math
-import shutil
-from collections.abc import Callable, Iterator
+import threading
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from pathlib import Path
 
 import filelock
-import msgspec
 
-from harvest.data.manager import DataManager
-from harvest.data.records import Entry
+from harvest.data.records import Body, Entry, Outcome
+from harvest.data.snapshot import Snapshot
 from harvest.errors import DamagedBodyError
-from harvest.localize.addresses import quoted
-from harvest.parse.document import MAX_PARSED_SIZE
-from harvest.parse.media import HTML, is_text
-from harvest.search.extractors import Extractors
-from harvest.search.pieces import DamagedIndexError, Document, Manifest, Pieces, Segment
-from harvest.search.segment import FULL, SegmentWriter
-from harvest.search.words import tidy
-from harvest.wording import readable, size
+from harvest.localize.privacy import Privacy
+from harvest.parse import media
+from harvest.parse.outline import Outline
+from harvest.search.batch import Item, read_body
+from harvest.search.builder import Builder
+from harvest.search.extractors import READERS, Extractors, as_prose, signature
+from harvest.search.pieces import FOLDER, Manifest, Pieces, Row, Segment
 
+# Bytes of files in a segment. The first are small, so that little is left to do when a crawl ends.
+LEAST_BATCH, _MOST_BATCH = 1_500_000, 40_000_000
+_FOR_EACH_FILE = 2000
 _MOST_SMALL_SEGMENTS = 6
-_SMALL = 10  # pieces of words
-_LARGEST = 4 * MAX_PARSED_SIZE  # a file is read into memory
-_LONGEST_TITLE = 300
+_MOST_WAITING = 50_000_000  # past this, a page is parsed again rather than held in memory
+_SECONDS_BETWEEN_LOOKS = 0.1
 
-Pending = list[tuple[int, Entry]]
+Progress = Callable[[int, int], object]
 
 
 class Index:
-    def __init__(
-        self,
-        data: DataManager,
-        extractors: Extractors,
-        warn: Callable[[str], object],
-        progress: Callable[[int, int], object],
-    ) -> None:
-        """`progress` hears how many files are done, and how many there are to do."""
-        self._data, self._extractors, self._warn, self._progress = data, extractors, warn, progress
-        self._pieces = Pieces(data.project)
+    """Any thread may `add`, as files arrive. `update` does the rest."""
 
-    def update(self) -> None:
-        old = self._pieces.manifest()
-        if self._compare(old) != (old, []):  # else a project on a read-only disk could not be searched
-            with self._lock():
-                self._write(*self._compare(self._pieces.manifest()))
+    def __init__(self, snapshot: Snapshot, extractors: Extractors, folder: Path | None = None) -> None:
+        self._snapshot, self._data, self._extractors = snapshot, snapshot.data, extractors
+        self._privacy = Privacy(self._data)
+        self.pieces = Pieces(folder or self._data.project.folder / FOLDER, self._privacy.gate)
+        self._builder = Builder(self.pieces.folder, self._data.project.bodies)
+        self._lock = filelock.FileLock(self.pieces.folder.with_suffix(".lock"), thread_local=False)
+        self._adding = threading.Lock()
+        self._batch: list[Item] = []
+        self._batch_size = self._total = 0
+        self._building: list[tuple[Future[Segment | None], list[Item]]] = []
+        self._added: set[int] = set()
 
-    def update_if_quick(self, most: int) -> None:
-        """If there are more than `most` bytes of text to read, only note that the index is behind."""
-        with self._lock().acquire(timeout=0):
-            manifest = self._pieces.manifest()
-            if (manifest.segments or self._is_light(self._entries(), most)) and most:
-                kept, pending = self._compare(manifest)
-                if self._is_light((entry for _, entry in pending), most):
-                    self._write(kept, pending)
-                    return
-            manifest.behind = True
-            self._write(manifest, [])
+    def acquire(self, timeout: float = -1) -> None:
+        """Be the index's only writer, and mark it as behind until `update` has run."""
+        self._lock.acquire(timeout=timeout)
+        manifest = self.pieces.manifest()
+        manifest.behind = True
+        self.pieces.commit(manifest)
 
-    def discard(self) -> None:
-        with self._lock():
-            self._write(Manifest(), [])
+    def close(self) -> None:
+        """Keeps the segments that are finished."""
+        self._builder.close()
+        try:
+            if self._building:
+                self._commit(self._kept(self._wanted()), self._wanted(), behind=True)
+        finally:
+            self._lock.release(force=True)
 
-    def _lock(self) -> filelock.BaseFileLock:
-        return filelock.FileLock(self._pieces.folder.with_suffix(".lock"))
+    def add(self, entry: Entry, outline: Outline | None = None) -> None:
+        """`outline` is that of its body, if the caller has it."""
+        if self._is_readable(entry) and (item := self._item(entry, outline)):
+            with self._adding:
+                self._added.add(item.key)
+                self._batch.append(item)
+                self._batch_size += item.size
+                if self._batch_size > min(_MOST_BATCH, max(LEAST_BATCH, self._total // 4)):
+                    self._building.append((self._builder.submit(self._batch), self._batch))
+                    self._total += self._batch_size
+                    self._batch, self._batch_size = [], 0
 
-    @staticmethod
-    def _is_light(entries: Iterator[Entry], most: float) -> bool:
-        for entry in entries:
-            most -= entry.size + 500 if is_text(entry.media_type) else math.inf
-            if most < 0:
-                return False
-        return True
+    def update(self, progress: Progress, name_of: Callable[[Entry], str] | None = None) -> list[str]:
+        """Returns the files that newly proved unreadable, each with its reason.
 
-    def _entries(self) -> Iterator[Entry]:
-        return (entry for entry in self._data.catalog if entry.media_type in self._extractors)
+        `progress` hears how many files are done, and how many there are to do. It may raise, to stop.
+        """
+        wanted = self._wanted(name_of)
+        kept = self._kept(wanted)
+        known = self._added.union(*(segment.keys for segment in kept))
+        for key, (entry, _) in sorted(wanted.items(), key=lambda pair: pair[1][0].url):
+            if key not in known:
+                self.add(entry)
+                progress(0, 0)
+        self._finish(progress)
+        fresh = self._built()
+        self._commit(kept, wanted, behind=False)
+        return [text for segment in fresh for key, text in segment.unreadable.items() if abs(key) in wanted]
 
-    def _compare(self, manifest: Manifest) -> tuple[Manifest, Pending]:
-        """What can stay of `manifest`, and what it lacks."""
-        # `d/` and `d/index.html` may share a file, which is one result.
-        by_file = {entry.name or entry.url: entry for entry in self._entries()}
-        wanted = {self._key(entry): entry for entry in by_file.values()}
-        crowded = sum(len(each.first_words) < _SMALL for each in manifest.segments) > _MOST_SMALL_SEGMENTS
-        kept = []
-        for segment in manifest.segments:
-            try:
-                keys = self._pieces.read(f"{segment.name}/keys", list[int])
-            except DamagedIndexError:
-                continue
-            once_dead = set(segment.dead)
-            dead = [number for number, key in enumerate(keys) if key not in wanted or number in once_dead]
-            if 2 * len(dead) <= len(keys) and not (crowded and len(segment.first_words) < _SMALL):
-                kept.append(msgspec.structs.replace(segment, dead=dead))
-                for number in set(range(len(keys))).difference(dead):
-                    del wanted[keys[number]]
-        return Manifest(segments=kept, behind=False), sorted(wanted.items(), key=lambda item: item[1].url)
+    def _is_readable(self, entry: Entry) -> bool:
+        return entry.media_type in READERS or entry.media_type in self._extractors
+
+    def _wanted(self, name_of: Callable[[Entry], str] | None = None) -> dict[int, tuple[Entry, str]]:
+        """By key, each with its file. `d/` and `d/index.html` may share one, which is one result."""
+        name_of = name_of or (lambda entry: entry.name if entry.written else "")
+        named = [(entry, name_of(entry)) for entry in self._data.catalog if self._is_readable(entry)]
+        by_file = {name or entry.url: (entry, name) for entry, name in named}
+        return {self._key(entry): (entry, name) for entry, name in by_file.values()}
 
     def _key(self, entry: Entry) -> int:
-        extractor = type(self._extractors[entry.media_type]).__qualname__
-        file = entry.name if entry.written else ""
-        inputs = f"{entry.id} {entry.changed} {entry.size} {entry.rendered} {file} {extractor}"
-        return int.from_bytes(hashlib.sha256(inputs.encode()).digest()[:6])
+        extractor = type(self._extractors.get(entry.media_type)).__qualname__
+        inputs = f"{entry.changed} {entry.size} {extractor}".encode() + self._shown(entry)
+        return entry.id << 32 | zlib.crc32(inputs)
 
-    def _write(self, manifest: Manifest, pending: Pending) -> None:
-        manifest.segments += self._segments(pending)
-        self._pieces.write("manifest", msgspec.json.encode(manifest))
-        used = {segment.name for segment in manifest.segments}
-        for folder in self._pieces.folder.iterdir():
-            if folder.is_dir() and folder.name not in used:
-                shutil.rmtree(folder, ignore_errors=True)
+    def _shown(self, entry: Entry) -> bytes:
+        rendering = self._snapshot.rendering(entry)
+        return rendering.markup if rendering else b""
 
-    def _segments(self, pending: Pending) -> Iterator[Segment]:
-        writer = SegmentWriter(self._pieces)
-        for done, (key, entry) in enumerate(pending, 1):
-            try:
-                text = self._text(entry)
-            except Exception as error:  # a file from the web, in the hands of a library or a plugin
-                self._warn(f"cannot read the text of {entry.url}: {error}")
-                # A damaged body may be fetched again, so it gets a key that will not be wanted.
-                text, key = "", 0 if isinstance(error, DamagedBodyError) else key
-            writer.add(key, self._document(entry, text))
-            self._progress(done, len(pending))
-            if writer.size > FULL or done == len(pending):
-                yield writer.finish()
-                writer = SegmentWriter(self._pieces)
+    def _kept(self, wanted: dict[int, tuple[Entry, str]]) -> list[Segment]:
+        """The others' documents are indexed again. The text of a pruned page must not stay behind."""
+        segments, catalog = self.pieces.manifest().segments, self._data.catalog
+        crowded = sum(segment.size < LEAST_BATCH for segment in segments) > _MOST_SMALL_SEGMENTS
+        return [
+            segment
+            for segment in segments
+            if 2 * sum(key in wanted for key in segment.keys) >= len(segment.keys)
+            and not (crowded and segment.size < LEAST_BATCH)
+            and all(key in wanted or catalog[abs(key) >> 32].media_type for key in segment.keys)
+        ]
 
-    def _document(self, entry: Entry, text: str) -> Document:
-        version = self._data.copy(entry)
-        title = (version and version.title) or readable(entry.url).rstrip("/").rpartition("/")[2]
-        text = tidy(text).encode(errors="replace").decode()  # a PDF can give half a surrogate pair
-        file = entry.name if entry.written else ""
-        return Document(
-            entry.url,
-            file,
-            f"site/{quoted(file)}" if file else entry.url,
-            tidy(title[:_LONGEST_TITLE]),
-            entry.media_type,
-            text,
-        )
-
-    def _text(self, entry: Entry) -> str:
-        version = self._data.copy(entry)
+    def _item(self, entry: Entry, outline: Outline | None) -> Item | None:
+        version = self._snapshot.copy(entry)
         if not version or not version.body:
-            return ""
-        if entry.size > _LARGEST:
-            raise ValueError(f"it is larger than {size(_LARGEST)}")
-        links = self._data.links(version) if entry.rendered else None
-        if links and links.rendering and links.rendering.frozen:
-            return self._extractors[HTML].extract(links.rendering.frozen.content, HTML, "utf-8")
-        content = self._data.bodies.read(version.body)
-        return self._extractors[entry.media_type].extract(content, entry.media_type, version.charset)
+            return None
+        source: Outline | bytes | Body | str = version.body
+        key, shown = self._key(entry), self._shown(entry)
+        if extractor := self._extractors.get(version.media_type):  # it may not pass to another process
+            try:
+                content = shown or read_body(version.body, self._data.bodies)
+                charset = "utf-8" if shown else version.charset
+                source = as_prose(extractor.extract(content, version.media_type, charset))
+            except DamagedBodyError:
+                pass  # the builder meets that too, and knows what follows from it
+            except Exception as error:
+                source = str(error)
+        elif shown:
+            source = shown
+        elif outline and self._waiting() < _MOST_WAITING:
+            source = outline
+        url = self._privacy.blanked(entry.url.encode()).decode() if "?" in entry.url else entry.url
+        size = version.body.size + _FOR_EACH_FILE
+        return Item(key, url, version.title, version.media_type, version.charset, size, source)
+
+    def _waiting(self) -> int:
+        """Also lets go of what is built."""
+        size = 0
+        for future, items in self._building:
+            if not future.done():
+                size += _MOST_BATCH // 4
+            elif items and future.result():
+                items.clear()
+        return size
+
+    def _finish(self, progress: Progress) -> None:
+        """The child works from the front of the queue, and this process from the back."""
+        if self._batch:
+            self._building.append((Future(), self._batch))
+            self._batch, self._batch_size = [], 0
+        for place, (future, items) in reversed(list(enumerate(self._building))):
+            while not future.cancel() and not wait([future], _SECONDS_BETWEEN_LOOKS).done:
+                self._report(progress)
+            self._report(progress)
+            if future.cancelled() or not future.result():
+                built: Future[Segment | None] = Future()
+                built.set_result(self._builder.build(items))
+                self._building[place] = built, []
+
+    def _report(self, progress: Progress) -> None:
+        progress(sum(len(segment.keys) for segment in self._built()), len(self._added))
+
+    def _built(self) -> list[Segment]:
+        done = (future for future, _ in self._building if future.done() and not future.cancelled())
+        return [segment for future in done if (segment := future.result())]
+
+    def _commit(self, kept: list[Segment], wanted: dict[int, tuple[Entry, str]], behind: bool) -> None:
+        fresh, old = self._built(), self.pieces.manifest()
+        self._building, self._added = [], set()
+        types = sorted({entry.media_type for entry, _ in wanted.values()})
+        citations = self._citations() if fresh and not behind else _former_citations(old)
+        unlisted = dict(wanted)
+        for segment in (*kept, *fresh):
+            segment.rows = []
+            for key in segment.keys:
+                entry, name = unlisted.pop(key, (None, ""))
+                if entry is None:
+                    segment.rows.append(None)
+                else:
+                    gone = entry.outcome == Outcome.GONE
+                    segment.rows.append(Row(name, types.index(entry.media_type), citations[entry.id], gone))
+            segment.unreadable = {key: why for key, why in segment.unreadable.items() if abs(key) in wanted}
+        segments = [segment for segment in (*kept, *fresh) if any(segment.rows)]
+        names = list(map(media.names_of, types))
+        self.pieces.commit(Manifest(segments, names, signature(self._extractors), behind))
+
+    def _citations(self) -> Counter[int]:
+        """By entry, the number of pages that link to it."""
+        citations: Counter[int] = Counter()
+        for entry, version in self._snapshot.copies():
+            if media.is_page(entry.media_type) and (links := self._data.links(version)):
+                citations.update(set(links.ids))
+        for entry in self._data.catalog:
+            if entry.redirect and (found := self._snapshot.destination(entry)):
+                citations[found[0].id] += citations.pop(entry.id, 0)
+        return citations
+
+
+def _former_citations(manifest: Manifest) -> Counter[int]:
+    pairs = (pair for segment in manifest.segments for pair in zip(segment.keys, segment.rows, strict=True))
+    return Counter({key >> 32: row.cited for key, row in pairs if row})

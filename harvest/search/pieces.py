@@ -1,89 +1,114 @@
 """The index on disk. Each piece is a script, since that is all that a page opened from disk can load.
 
-    manifest.js             the segments; written last, so an update lands whole or not at all
-    SEGMENT/words-N.js      a stretch of the sorted words, each with its postings
+    manifest.js             the segments, and the file of each document; an update lands whole with it
+    SEGMENT/words.js        the sorted words with their stems, and the gaps between words
+    SEGMENT/places-N.js     for a stretch of those, where each occurs
     SEGMENT/texts-N.js      some documents, for titles and snippets
-    SEGMENT/keys.js         what each document was made from
 
-A segment is never changed. A changed file is marked dead in its old one, and goes into a new one.
+A segment is never changed. A changed file loses its row in the old one, and goes into a new one.
 """
 
 import base64
+import os
 import zlib
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from harvest.data import files
-from harvest.data.project import Project
 from harvest.errors import ProjectError
 
-Value = TypeVar("Value")
-
 FOLDER = ".harvest/search"
-FORMAT = 1  # raise it when words, weights or pieces change, and the index is made again
-TYPE_MARK = ":"  # before a media type, which is indexed as a word that nobody can type
+IN_SITE = "_harvest/search"
+FORMAT = 2  # raise it when words or pieces change, and the index is made again
 
 
 class DamagedIndexError(ProjectError):
     pass
 
 
-class Posting(Struct, array_like=True, gc=False):
-    document: int
-    weight: int
-    positions: list[int]
+class Row(Struct, array_like=True, gc=False):
+    """What may change about a document while its text stays the same."""
 
-
-class Document(Struct, array_like=True):
-    url: str
     file: str  # relative to site/; empty if it has none
-    address: str  # for a link from the project's folder
-    title: str
-    media_type: str
-    text: str
+    type: int  # an index into `Manifest.types`
+    cited: int  # by so many pages
+    removed: bool  # from the site
 
 
 class Segment(Struct):
-    name: str
-    size: int = 0  # in documents, dead ones included
-    dead: list[int] = []
-    first_words: list[str] = []  # of each piece, as UTF-16 sorts them
-    first_texts: list[int] = []
-    types: list[str] = []
+    name: str  # cannot be guessed, so only a page that may read the manifest can read the segment
+    size: int = 0  # of its files
+    keys: list[int] = []  # what each document was made from
+    rows: list[Row | None] = []
+    unreadable: dict[int, str] = {}  # by key: the URL and the reason
 
 
 class Manifest(Struct):
-    format: int = FORMAT
     segments: list[Segment] = []
+    types: list[list[str]] = []  # the names of each: its media type, that type's first half, its extensions
+    extractors: str = ""  # those that were in use
     behind: bool = True  # the mirror has changed since
-
-
-def order(word: str) -> bytes:
-    """As JavaScript compares strings."""
-    return word.encode("utf-16-be")
+    format: int = FORMAT
 
 
 class Pieces:
-    def __init__(self, project: Project) -> None:
-        self.folder = project.folder / FOLDER
+    def __init__(self, folder: Path, gate: Callable[[], bytes] = bytes) -> None:
+        """`gate` gives a statement that keeps other local pages from the manifest."""
+        self.folder, self._gate = folder, gate
 
-    def write(self, name: str, json: bytes) -> None:
-        packed = base64.b64encode(zlib.compress(json, 1))
-        files.write(self.folder / f"{name}.js", b'piece("%b", "%b");\n' % (name.encode(), packed))
+    def write(self, name: str, value: object) -> None:
+        packed = base64.b64encode(zlib.compress(msgspec.json.encode(value), 1))
+        gate = self._gate() if name == "manifest" else b""
+        files.write(self.folder / f"{name}.js", b'%bpiece("%b", "%b");\n' % (gate, name.encode(), packed))
 
-    def read(self, name: str, kind: type[Value]) -> Value:
+    def read(self, name: str) -> bytes:
+        """JSON."""
         try:
-            packed = (self.folder / f"{name}.js").read_bytes().split(b'"')[3]
-            return msgspec.json.decode(zlib.decompress(base64.b64decode(packed)), type=kind)
-        except (FileNotFoundError, IndexError, ValueError, zlib.error, msgspec.DecodeError) as error:
+            return zlib.decompress(
+                base64.b64decode((self.folder / f"{name}.js").read_bytes().split(b'"')[-2])
+            )
+        except (FileNotFoundError, IndexError, ValueError, zlib.error) as error:
             raise DamagedIndexError(f"the search index in {self.folder} is damaged") from error
 
     def manifest(self) -> Manifest:
         """An empty one, where there is none that can be used."""
         try:
-            manifest = self.read("manifest", Manifest)
-        except DamagedIndexError:
+            manifest = msgspec.json.decode(self.read("manifest"), type=Manifest)
+        except (DamagedIndexError, msgspec.DecodeError):
             return Manifest()
         return manifest if manifest.format == FORMAT else Manifest()
+
+    def commit(self, manifest: Manifest) -> None:
+        """Write `manifest`, and delete the segments that it does not name."""
+        if manifest != self.manifest() or not manifest.segments:
+            self.write("manifest", manifest)
+        self._keep_only(manifest)
+
+    def publish(self, site: Path) -> None:
+        """Give the search page in `site`, if it has one, the same index."""
+        if (site / f"{IN_SITE}.html").exists():
+            self.copy_to(site / IN_SITE)
+
+    def copy_to(self, folder: Path) -> None:
+        """The pieces are not stored twice, where the file system allows."""
+        manifest, copy = self.manifest(), Pieces(folder, self._gate)
+        for segment in manifest.segments:
+            for path in (self.folder / segment.name).glob("*.js"):
+                target = folder / segment.name / path.name
+                if not target.exists() or target.stat().st_size != path.stat().st_size:
+                    files.share(path, target)
+        copy.commit(manifest)
+
+    def _keep_only(self, manifest: Manifest) -> None:
+        used = {segment.name for segment in manifest.segments}
+        for folder in self._segments():
+            if folder.name not in used:
+                for path in folder.iterdir():
+                    files.remove(path)
+                os.rmdir(folder)
+
+    def _segments(self) -> Iterator[Path]:
+        return (path for path in self.folder.iterdir() if path.is_dir())

@@ -1,95 +1,152 @@
-"""Builds one segment of the index. How much a word counts in a document is settled here, once."""
+"""Builds one segment of the index.
 
-import math
+A segment's documents are one run of tokens: gaps at the even positions, words at the odd. A place is a
+position with the token's role and the size of its heading, so ranking needs nothing else, and building needs
+no step in Python for each word or for each word of each document.
+"""
+
 import os
-from collections import defaultdict
+import re
+from array import array
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, count
+from operator import itemgetter, sub
 
-import msgspec
+from msgspec import Struct
 
-from harvest import urls
-from harvest.search.pieces import TYPE_MARK, Document, Pieces, Segment, order
-from harvest.search.words import positions_by_word, words
-from harvest.wording import readable
+from harvest.parse.outline import Outline, Role
+from harvest.search.stems import Ending, Stems, language_code
+from harvest.search.words import spellings, tidy, tokens
 
-FULL = 24_000_000  # bytes of postings, which bounds the memory that indexing takes
+SIZES = 8  # a name of more words counts as one of 7
+STRIDE = 8 * SIZES  # place = position * STRIDE + role * SIZES + size
+LONGEST_WORD = 80
 
-_PIECE = 200_000  # bytes, before packing
-# BM25, with a fixed usual length so that no segment depends on another.
-_SATURATION, _LENGTH_EFFECT, _USUAL_LENGTH = 1.2, 0.6, 800
-_IN_TITLE, _IN_NAME = 6.0, 1.5  # each is shared among the words there
+_BETWEEN_DOCUMENTS = 4  # positions, so that no phrase runs from one into the next
+
+_PLACES_PER_PIECE = 40_000
+_TEXT_PER_PIECE = 100_000
+_LONGEST_GAP = 16
+_PROSE = Role.PROSE.value
+_USUAL_GAPS = ("", " ", ", ", ". ")
+# The name in a heading lies between its number and the site's name or a subtitle. That in a term or a row
+# lies between its qualifiers and its arguments.
+_HEADING = re.compile(r"(\s*(?:(?:\w+ )?(?:[A-Z]\.|\d+\.)[\d.]* )?)(.*?)((?: [-|–—·»] .*)?)", re.DOTALL)
+_TERM = re.compile(r"(\s*(?:(?:\w+ )?(?:\w+\.(?=\w))+)?)([^(\n]*)(.*)", re.DOTALL)
+
+Places = dict[str, "array[int]"]
+Stored = tuple[int, int, str, str]  # a passage, after the position where it begins
+
+
+class Vocabulary(Struct):
+    """The places of `words` and then those of `gaps` are numbered in one run."""
+
+    words: list[str]  # sorted as JavaScript compares; one for each spelling and language, so some repeat
+    stems: list[str]
+    counts: list[int]
+    gaps: list[str]
+    endings: dict[str, list[Ending]]
+    first_places: list[int]  # of each piece
+    first_texts: list[int]
+    starts: list[int]  # the position of each document, and of the end
+    lengths: list[int]  # of each document's own content, in words
 
 
 class SegmentWriter:
-    def __init__(self, pieces: Pieces) -> None:
-        self._pieces = pieces
-        self._segment = Segment(os.urandom(4).hex())
-        self._encode = msgspec.json.Encoder().encode
-        self._postings: dict[str, bytearray] = defaultdict(
-            bytearray
-        )  # as JSON, a tenth of their size as lists
-        self._texts: list[Document] = []
+    def __init__(self, write: Callable[[str, object], object]) -> None:
+        """`write` takes a piece's name and value."""
+        self.name = os.urandom(8).hex()
+        self._write = write
+        self._places: dict[str, Places] = defaultdict(lambda: defaultdict(partial(array, "Q")))
+        self._vocabulary = Vocabulary([], [], [], [], {}, [], [], [0], [])
+        self._texts: list[tuple[str, str, int, list[Stored]]] = []
         self._text_size = 0
-        self._keys: list[int] = []
-        self._types: set[str] = set()
-        self.size = 0
 
-    def add(self, key: int, document: Document) -> None:
-        number, found = len(self._keys), words(document.text)
-        places = positions_by_word(found)
-        places[TYPE_MARK + document.media_type] = []
-        bonus = _bonuses(document)
-        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(found) / _USUAL_LENGTH)
-        for word, positions in places.items():
-            times = len(positions)
-            weight = times * (_SATURATION + 1) / (times + damping) + bonus.get(word, 0)
-            posting = self._encode((number, int(100 * weight) + 1, positions)) + b","
-            self._postings[word] += posting
-            self.size += len(posting)
-        self._keys.append(key)
-        self._types.add(document.media_type)
-        if self._text_size + len(document.text) > _PIECE:
-            self._write_texts(number)
-        self._texts.append(document)
-        self._text_size += len(document.text) + len(document.url)
+    def add(self, url: str, title: str, name: str, outline: Outline) -> None:
+        """`name` is that of its file, which counts as a small heading."""
+        places = self._places[language_code(outline.language)].__getitem__
+        position, length, stored = self._vocabulary.starts[-1], 0, []
+        passages = [(Role.TITLE.value, "", title), *outline.passages, (Role.ROW.value, "", name)]
+        for role, anchor, text in passages:
+            if not text or text.isspace():
+                continue
+            start, text = position, tidy(text)
+            stored.append((start, role, anchor, text))
+            for level, found in _stretches(role, text):
+                deque(map(array.append, map(places, found), count(position * STRIDE + level, STRIDE)), 0)
+                position += len(found) - 1  # two stretches share the position of a gap
+            length += (position - start) // 2 if role != Role.FURNITURE else 0
+            self._text_size += len(text)
+        self._vocabulary.starts.append(position + _BETWEEN_DOCUMENTS)
+        self._vocabulary.lengths.append(length)
+        end = stored.pop()[0] if name.strip() else position  # the name is not shown
+        self._texts.append((url, tidy(title), end, stored))
+        if self._text_size > _TEXT_PER_PIECE:
+            self._write_texts()
 
-    def finish(self) -> Segment:
-        segment = self._segment
-        segment.size, segment.types = len(self._keys), sorted(self._types)
-        self._write_texts(segment.size)
-        self._write_words()
-        self._pieces.write(f"{segment.name}/keys", self._encode(self._keys))
-        return segment
+    def finish(self) -> None:
+        self._write_texts()
+        vocabulary, stems = self._vocabulary, Stems()
+        rows, gaps = [], []
+        for language, places in self._places.items():
+            words = [token for token, found in places.items() if found[0] // STRIDE % 2]
+            for word, stem in zip(words, stems.of(words, language), strict=True):
+                found = places.pop(word)
+                rows += [(spelling[:LONGEST_WORD], stem, found) for spelling in spellings(word)]
+            gaps += [(short, found) for gap, found in places.items() if (short := _short(gap))]
+        rows.sort(key=lambda row: row[0].encode("utf-16-be"))
+        vocabulary.words = list(map(itemgetter(0), rows))
+        vocabulary.stems = list(map(itemgetter(1), rows))
+        vocabulary.counts = [len(row[2]) for row in rows]
+        vocabulary.gaps = list(map(itemgetter(0), gaps))
+        vocabulary.endings = stems.endings()
+        self._write_places(map(itemgetter(-1), chain(rows, gaps)))
+        self._write(f"{self.name}/words", vocabulary)
 
-    def _write_texts(self, end: int) -> None:
+    def _write_texts(self) -> None:
         if self._texts:
-            firsts = self._segment.first_texts
-            self._pieces.write(f"{self._segment.name}/texts-{len(firsts)}", self._encode(self._texts))
-            firsts.append(end - len(self._texts))
+            firsts = self._vocabulary.first_texts
+            self._write(f"{self.name}/texts-{len(firsts)}", self._texts)
+            firsts.append(len(self._vocabulary.lengths) - len(self._texts))
             self._texts, self._text_size = [], 0
 
-    def _write_words(self) -> None:
-        piece: dict[str, msgspec.Raw] = {}
+    def _write_places(self, lists: Iterator["array[int]"]) -> None:
+        firsts = self._vocabulary.first_places
+        piece: list[list[int]] = []
         size = 0
-        for word in sorted(self._postings, key=order):
-            postings = self._postings.pop(word)
-            if piece and size + len(postings) > _PIECE:
-                self._write_piece(piece)
-                piece, size = {}, 0
-            piece[word] = msgspec.Raw(b"[" + postings[:-1] + b"]")
-            size += len(word) + len(postings)
-        self._write_piece(piece)
-
-    def _write_piece(self, piece: dict[str, msgspec.Raw]) -> None:
-        firsts = self._segment.first_words
-        self._pieces.write(f"{self._segment.name}/words-{len(firsts)}", self._encode(piece))
-        firsts.append(next(iter(piece)))
+        firsts.append(0)
+        for number, places in enumerate(lists):
+            if piece and size + len(places) > _PLACES_PER_PIECE:
+                self._write(f"{self.name}/places-{len(firsts) - 1}", piece)
+                firsts.append(number)
+                piece, size = [], 0
+            piece.append([places[0], *map(sub, places[1:], places)])
+            size += len(places)
+        self._write(f"{self.name}/places-{len(firsts) - 1}", piece)
 
 
-def _bonuses(document: Document) -> dict[str, float]:
-    name = readable(urls.path(document.url)).removesuffix("/index.html").rstrip("/").rpartition("/")[2]
-    bonus: dict[str, float] = defaultdict(float)
-    for text, worth in ((document.title, _IN_TITLE), (name.rpartition(".")[0] or name, _IN_NAME)):
-        found = words(text)
-        for word in set(found):
-            bonus[word] += worth / math.sqrt(len(found))
-    return bonus
+def _stretches(role: int, text: str) -> list[tuple[int, list[str]]]:
+    """The tokens of a passage, in stretches that each have one role and size."""
+    level = role * SIZES
+    if role <= Role.FURNITURE:
+        return [(level, tokens(text))]
+    is_term = role >= Role.TERM
+    parts = (_TERM if is_term else _HEADING).fullmatch(text)
+    assert parts
+    before, name, after = parts.groups()
+    found = tokens(name)
+    stretches = [(level + min(len(found) // 2, SIZES - 1), found)]
+    if before.strip():
+        stretches.insert(0, (level + SIZES - 1, tokens(before)))
+    if after:
+        stretches.append((_PROSE if is_term else level + SIZES - 1, tokens(after)))
+    return stretches
+
+
+def _short(gap: str) -> str:
+    """Empty for one that nobody would look for."""
+    gap = re.sub(r"\s+", " ", gap)
+    half = _LONGEST_GAP // 2
+    return "" if gap in _USUAL_GAPS else gap if len(gap) <= _LONGEST_GAP else f"{gap[:half]} {gap[-half:]}"

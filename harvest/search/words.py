@@ -1,15 +1,14 @@
-"""Text as words. The page is handed these patterns, so they keep to what Python and JavaScript read alike."""
+"""Text as words. query.js is handed these patterns, so they keep to what Python and JavaScript read alike."""
 
 import re
 import unicodedata
-from collections import defaultdict
-from functools import cache, lru_cache
+from functools import cache
 
 # Scripts written without spaces: Thai, Lao, Burmese, Khmer, kana and Han. Each character counts as a word,
 # and what is typed without a space counts as a phrase, so no dictionary is needed.
 _UNSPACED = (
     "\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
-    "\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
+    "\uf900-\ufaff\U00020000-\U0003ffff"
 )
 # Letters, digits and marks, without the punctuation among them. \w would split Hindi at its vowels.
 _SPACED = (
@@ -18,41 +17,45 @@ _SPACED = (
     "\u1800-\u1fff\u2c00-\u2dff\ua000-\ud7ff\ufb00-\ufdff\ufe70-\ufefc\uff10-\uff19\uff21-\uff3a\uff41-\uff5a"
     "\U00010000-\U0001efff"
 )
-WORD = f"[{_SPACED}]+|[{_UNSPACED}]"
-ASCII_WORD = re.compile("[0-9A-Za-z]+")
+WORD = f"([{_SPACED}]+|[{_UNSPACED}])"
 # What a searcher does not type: accents, and the vowel points of Hebrew and Arabic.
 MARKS = "[\u0300-\u036f\u0591-\u05c7\u064b-\u0652]"
-PART = '["“”„]([^"“”„]*)["“”„]?|([^\\s"“”„]+)'
-LEAST_PREFIX = 3  # bytes; a shorter word would begin half the index
+UNSEEN = "[\xad\u200b\u2060\ufeff]"
+HALF_WIDTH = "[\uff61-\uff9f]+"
+# Letters that Unicode does not take apart, and those that have a second spelling without their accent.
+PLAIN_LETTERS = {"ς": "σ", "ß": "ss", "œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}
+SPELLED_OUT = {"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe"}
 
-
-def pattern_for(text: str) -> re.Pattern[str]:
-    return ASCII_WORD if text.isascii() else _word()
+_ASCII_WORD = re.compile("([0-9A-Za-z]+)")
+_PLAIN_LETTERS, _SPELLED_OUT = str.maketrans(PLAIN_LETTERS), str.maketrans(SPELLED_OUT)
+_NEEDS_CARE = re.compile(f"{UNSEEN}|{HALF_WIDTH}|[\ud800-\udfff]")
 
 
 def tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text).replace("\xad", "")
+    if text.isascii():
+        return text
+    if _NEEDS_CARE.search(text):
+        text = re.sub(HALF_WIDTH, lambda kana: unicodedata.normalize("NFKC", kana[0]), text)
+        text = re.sub(UNSEEN, "", text).encode(errors="replace").decode()  # a PDF can give half a pair
+    return unicodedata.normalize("NFC", text)
 
 
-def words(text: str) -> list[str]:
-    """Of tidy text, one for each match of WORD."""
-    return list(map(fold, pattern_for(text).findall(text)))
+def tokens(text: str) -> list[str]:
+    """Of tidy text, in lower case: the gap before the first word, that word, the next gap, and so on."""
+    return (_ASCII_WORD if text.isascii() else _word()).split(text.lower())
 
 
-def positions_by_word(found: list[str]) -> dict[str, list[int]]:
-    places = defaultdict(list)
-    for position, word in enumerate(found):
-        places[word].append(position)
-    return places
-
-
-@lru_cache(maxsize=100_000)
 def fold(word: str) -> str:
     """One spelling for all that differ in case, accents or width."""
     if word.isascii():
-        return word.lower()
+        return word
     bare = re.sub(MARKS, "", unicodedata.normalize("NFKD", word).lower())
-    return unicodedata.normalize("NFC", bare).replace("ς", "σ").replace("ß", "ss")
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+
+
+def spellings(word: str) -> list[str]:
+    """`münchen` is typed as `munchen` or as `muenchen`."""
+    return [word] if word.isascii() else list(dict.fromkeys((fold(word), fold(word.translate(_SPELLED_OUT)))))
 
 
 @cache

@@ -67,13 +67,9 @@ def all_links(data: DataManager, broken: bool = False) -> Iterator[Link]:
 
 def has_type(link: Link, types: Collection[str]) -> bool:
     """By its use, or by its target's media type or extension."""
-    return link.type in types or is_of_type(link.media_type, types) or urls.extension(link.target) in types
-
-
-def is_of_type(media_type: str, types: Collection[str]) -> bool:
-    """`types` holds media types, their first halves, or extensions."""
-    names = (media_type, media_type.partition("/")[0], *media.EXTENSIONS.get(media_type, ()))
-    return any(name in types for name in names)
+    return any(
+        name in types for name in (link.type, *media.names_of(link.media_type), urls.extension(link.target))
+    )
 
 
 def _outcome(entry: Entry) -> str:

@@ -35,10 +35,10 @@ def tag(element: str, *content: Content, **attributes: str | float | None) -> Ma
     return Markup(f"<{element}{pairs}>" + ("" if element in _VOID else f"{_joined(content)}</{element}>"))
 
 
-def script(*names: str, **values: object) -> Markup:
-    """The scripts `names` from assets/, with `values` as constants."""
+def script(*names: str, before: str = "", **values: object) -> Markup:
+    """The scripts `names` from assets/, with `values` as constants. `before` is code that they need."""
     constants = "".join(f"const {name} = {as_script(value)};\n" for name, value in values.items())
-    return tag("script", Markup(f'"use strict";\n{constants}{"".join(map(asset, names))}'))
+    return tag("script", Markup(f'"use strict";\n{constants}{before}{"".join(map(asset, names))}'))
 
 
 def as_script(value: object) -> str:

@@ -6,17 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
 
-import filelock
 import msgspec
 
-from harvest.config.schema import Config
 from harvest.data.manager import DataManager
 from harvest.data.records import Run
-from harvest.errors import StoppedError
-from harvest.events import Events, FileSaved, Working
+from harvest.events import Events, FileSaved
 from harvest.registry import Registry
-from harvest.search.extractors import extractors_of
-from harvest.search.index import Index
 from harvest.views import gallery, library
 from harvest.views.allowance import Allowance
 from harvest.views.frame import REPORT
@@ -26,7 +21,6 @@ from harvest.views.search_page import write_search_page
 # After a run, the report may spend this share of its time on details.
 _SHARE, _LEAST_SECONDS, _MOST_SECONDS = 0.015, 0.02, 10
 _MOST_FOR_PICTURES = 0.2  # seconds, for tens of thousands
-_QUICKLY_INDEXED = 100_000  # bytes
 
 
 def write_pages(data: DataManager, seconds: float | None = None, standing: str = "") -> None:
@@ -36,7 +30,7 @@ def write_pages(data: DataManager, seconds: float | None = None, standing: str =
     card = library.card_of(data, run)
     card.standing = standing or (card.standing if last else "new")
     library.write_card(project, card)
-    write_search_page(project)
+    write_search_page(data)
     gallery.write_gallery(data, Allowance(seconds and min(seconds, _MOST_FOR_PICTURES)))
     write_report(data, run, card, Allowance(seconds))
     gallery.end_feed(project)
@@ -47,10 +41,8 @@ class Views:
 
     def __init__(self, parts: Registry, stop: threading.Event) -> None:
         self._data, self._events = parts.get(DataManager), parts.get(Events)
-        self._always_index = parts.get(Config).search_index == "after_run"
         self._stop = stop
         self._feed: gallery.Feed | None = None
-        self._index = Index(self._data, extractors_of(parts), self._warn, self._check_stop)
 
     def __enter__(self) -> Self:
         project = self._data.project
@@ -77,20 +69,11 @@ class Views:
             write_pages(self._data, seconds)
         with self._attempt("library page"):
             library.write_library(self._data.project.folder.parent)
-        with self._attempt("search index"), suppress(filelock.Timeout, StoppedError):
-            self._index.update_if_quick(0 if self._stop.is_set() else _QUICKLY_INDEXED)
-            if self._always_index and not self._stop.is_set():
-                self._events.emit(Working(True, "indexing"))
-                self._index.update()
 
     def _close_feed(self) -> None:
         if self._feed:
             self._events.forget(FileSaved, self._feed.add)
             self._feed.close()
-
-    def _check_stop(self, done: int, total: int) -> None:
-        if self._stop.is_set():
-            raise StoppedError
 
     def _warn(self, text: str) -> None:
         self._events.log("warning", text)

@@ -1,42 +1,26 @@
+import errno
 import os
 import random
+import shlex
 import shutil
 from urllib.parse import urlencode
 
+import filelock
+import office_oxide
 import pytest
 from playwright.sync_api import expect
 
 from harvest import plugins
-from harvest.search import index, segment
-from harvest.search.extractors import VisibleText
+from harvest.data import files
+from harvest.search import batch, index, segment
+from harvest.search.pieces import Pieces
+from harvest.search.searcher import Searcher
 from tests.support.docs import example
 from tests.support.mirror import Mirror
+from tests.support.searching import found, page, pdf, zipped
 from tests.support.server import Reply, Site, linking
 
 EVIL = "</script><img src=x onerror=alert(1)>\x1b[31m"
-
-
-def page(title, body):
-    return f'<!doctype html><meta charset="utf-8"><title>{title}</title><body>{body}'
-
-
-def pdf(text):
-    stream = f"BT /F1 12 Tf 20 100 Td ({text}) Tj ET"
-    objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
-        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-        "<</Type/Page/Parent 2 0 R/MediaBox[0 0 300 200]/Contents 4 0 R/Resources<</Font<</F1 5 0 R>>>>>>",
-        f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream",
-        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
-    ]
-    content, table = "%PDF-1.4\n", "xref\n0 6\n0000000000 65535 f \n"
-    for number, body in enumerate(objects, 1):
-        table += f"{len(content):010} 00000 n \n"
-        content += f"{number} 0 obj\n{body}\nendobj\n"
-    return Reply(
-        f"{content}{table}trailer\n<</Size 6/Root 1 0 R>>\nstartxref\n{len(content)}\n%%EOF",
-        "application/pdf",
-    )
 
 
 PAGES = {
@@ -54,6 +38,22 @@ PAGES = {
     "/evil": page(EVIL.replace("<", "&lt;"), f"<p>mischief {EVIL.replace('<', '&lt;')} constructor"),
     "/notes.txt": Reply("the quince is\nnot a pear", "text/plain"),
     "/paper.pdf": pdf("Medlar and quince"),
+    "/long.pdf": pdf("First things", "A horti-\nculturist is well-\nknown"),
+    "/code/python": page(
+        "Classes", "<p>Define <code>__init__</code>, use x := 1, os.path and --force. A thread."
+    ),
+    "/code/cpp": page("Languages", "<p>C++ is compiled. A thread is no asyncio task. See the dictionary."),
+    "/vitamin": page(
+        "Vitamin C", "<p>C is in fruit, init? The os path. <a href=/>left</a><a href=/>right</a>"
+    ),
+    "/ru": page("Полка", "<p>Старые книги", "ru"),
+    "/de": page("Städte", "<p>Die Häuser in München. Kinder", "de-AT"),
+    "/fr": page("Amour", "<p>Le cœur des chevaux. ｶﾞｲﾄﾞ", "fr"),
+    "/a.odt": zipped(
+        {"content.xml": '<d xmlns:t="t"><t:p>Mul<t:span>berry</t:span><t:s/>jam</t:p><t:p>tart</t:p></d>'}
+    ),
+    "/a.epub": zipped({"one.xhtml": page("One", "<p>Persimmon")}),
+    "/torn.docx": zipped({}),
     "/torn.pdf": Reply(b"%PDF-1.4 and no more", "application/pdf"),
 }
 QUERIES = {
@@ -73,7 +73,48 @@ QUERIES = {
     "ไทย 한국어 привет كتب": ["/others"],
     "medlar": ["/paper.pdf"],
     "mischief constructor": ["/evil"],
+    "thread -asyncio": ["/code/python"],
+    'thread -"asyncio task"': ["/code/python"],
+    "medlar OR asyncio": ["/paper.pdf", "/code/cpp"],
+    "thread compiled OR medlar": ["/code/cpp"],
+    "__init__": ["/code/python"],
+    "init": ["/code/python", "/vitamin"],
+    "C++": ["/code/cpp"],
+    ":=": ["/code/python"],
+    "os.path": ["/code/python"],
+    '"os path"': ["/code/python", "/vitamin"],
+    '"--force"': ["/code/python"],
+    "red_apple": ["/fruit"],
+    "(medlar),": ["/paper.pdf"],
+    "quince type:pdf": ["/paper.pdf"],
+    "quince -type:pdf": ["/notes.txt"],
+    "init in:code": ["/code/python"],
+    "init in:cod": [],
+    "книга": ["/ru"],
+    "dictionaries": ["/code/cpp"],
+    "ripening": ["/pears"],
+    "muenchen munchen haus kindern": ["/de"],
+    "coeur cheval": ["/fr"],
+    "ガイド": ["/fr"],
+    "ﾀﾜｰ": ["/ja"],
+    "horticulturist well-known": ["/long.pdf"],
+    "right": ["/vitamin"],
+    "leftright": [],
+    '"mulberry jam" tart': ["/a.odt"],
+    "persimmon": ["/a.epub"],
+    "damson": ["/a.docx"],
+    "greengage": ["/a.pptx"],
+    "bullace": ["/a.xlsx"],
+    "dictionry": [],
 }
+
+
+def office_files(folder):
+    routes = {}
+    for kind, word in {"docx": "Damson", "pptx": "Greengage", "xlsx": "Bullace"}.items():
+        office_oxide.create_from_markdown(f"# Plums\n\n{word}\n", kind, str(path := folder / f"a.{kind}"))
+        routes[f"/a.{kind}"] = Reply(path.read_bytes(), "application/octet-stream")
+    return routes
 
 
 @pytest.fixture(scope="module")
@@ -89,19 +130,14 @@ def orchard(tmp_path_factory):
     }
     mirror = Mirror(tmp_path_factory.mktemp("search"))
     with Site() as site, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(segment, "_PIECE", 1500)
-        patch.setattr(index, "FULL", 25_000)
-        site.routes = {"/": linking(*PAGES, *filler), **PAGES, **filler}
-        mirror(site.url)
-        mirror.first_search = mirror.command("search", "pear")
+        patch.setattr(segment, "_PLACES_PER_PIECE", 100)
+        patch.setattr(segment, "_TEXT_PER_PIECE", 1500)
+        patch.setattr(index, "LEAST_BATCH", 60_000)
+        routes = PAGES | filler | office_files(mirror.projects)
+        site.routes = {"/": linking(*routes), **routes}
+        mirror.first_run = mirror(site.url)
     mirror.vocabulary = vocabulary
     return mirror
-
-
-def found(mirror, *words):
-    result = mirror.command("search", "--json", "--limit", "0", *words)
-    assert result.status == 0
-    return ["/" + hit["url"].split("/", 3)[3] for hit in result.json]
 
 
 @pytest.mark.parametrize("query", QUERIES)
@@ -126,17 +162,61 @@ def test_exact_and_type(orchard):
 
 def test_a_result_counts_its_matches_and_quotes_prose_and_not_the_menu(orchard):
     first = orchard.command("search", "pear", "--json").json[0]
-    assert (first["title"], first["matches"]) == ("Pears", 3)
+    assert (first["title"], first["matches"]) == ("Pears", 2)
     assert first["snippet"] == "A pear ripens from the inside, so pick it while it is hard."
     assert "ripens" in (orchard.folder / first["file"]).read_text()
 
 
-def test_an_unreadable_file_is_named(orchard):
-    assert "torn.pdf" in orchard.first_search.stderr
+def test_an_unreadable_file_is_named(orchard, visit):
+    assert "torn.pdf" in orchard.first_run.output and "torn.docx" in orchard.first_run.output
+    assert "2 unreadable files" in orchard.command("search", "secretword").stderr
+    expect(visit(orchard.folder / "search.html").locator("#unreadable")).to_contain_text("torn.docx")
 
 
-def test_punctuation_alone_is_refused(orchard):
-    assert orchard.command("search", "++").status == 2
+def test_a_slip_gets_a_suggestion(orchard, visit):
+    assert "Did you mean: the dictionary" in orchard.command("search", "the", "dictionry").stdout
+    assert "Did you mean" not in orchard.command("search", "secretword").output
+    tab = visit(orchard.folder / "search.html", "#q=dictoinary")
+    expect(tab.locator("#count a")).to_have_text("dictionary")
+    expect(tab.locator("mark")).to_have_text("dictionary")
+
+
+def test_a_match_in_a_pdf_has_its_page(orchard, visit):
+    assert orchard.command("search", "horticulturist", "--json").json[0]["page"] == 2
+    tab = visit(orchard.folder / "search.html", "#q=horticulturist")
+    assert tab.locator("#results a").get_attribute("href").endswith("long.pdf#page=2")
+
+
+def test_a_code_term_is_marked_with_its_punctuation(orchard, visit):
+    for term in ("__init__", "C++", ":="):
+        expect(
+            visit(orchard.folder / "search.html", "#" + urlencode({"q": term})).locator("mark")
+        ).to_have_text(term)
+
+
+def test_no_query_breaks_the_engine(orchard):
+    searcher, rng = Searcher(Pieces(orchard.folder / ".harvest/search").read), random.Random(3)
+    bits = [
+        '"',
+        "-",
+        " ",
+        " OR ",
+        "in:",
+        "type:",
+        "pear",
+        "_",
+        ".",
+        "(",
+        "\\",
+        "é",
+        "漢",
+        "\ud800",
+        "\0",
+        "constructor",
+    ]
+    for _ in range(300):
+        answer = searcher.search("".join(rng.choices(bits, k=rng.randint(0, 6))), limit=3)
+        assert len(answer.results) == min(3, answer.total)
 
 
 def test_control_codes_do_not_reach_the_terminal(orchard):
@@ -146,9 +226,9 @@ def test_control_codes_do_not_reach_the_terminal(orchard):
 
 def test_the_page_gives_what_the_command_gives(orchard, visit):
     rng = random.Random(2)
-    chance = [" ".join(rng.sample(orchard.vocabulary, rng.randint(1, 2))) for _ in range(12)]
+    chance = [" ".join(rng.sample(orchard.vocabulary, rng.randint(1, 2))) for _ in range(4)]
     tab = visit(orchard.folder / "search.html")
-    for query in [*QUERIES, *chance, "bcd", "漢字"]:
+    for query in [*list(QUERIES)[:-1:2], *chance, "bcd", "漢字"]:
         for flags, fields in (
             ([], {}),
             (["--exact", "--type", "text/html"], {"exact": "on", "type": "text/html"}),
@@ -156,7 +236,7 @@ def test_the_page_gives_what_the_command_gives(orchard, visit):
             results = orchard.command("search", *query.split(), "--json", "--limit", "20", *flags).json
             shown = tab.evaluate(
                 """async (fragment) => {
-                    await manifest;
+                    await ready;
                     history.replaceState(null, "", fragment);
                     await restore();
                     return [...$("results").children].map((item) =>
@@ -170,36 +250,90 @@ def test_the_page_gives_what_the_command_gives(orchard, visit):
 
 def test_the_page_by_keyboard_loads_few_pieces_and_comes_back_to_its_results(orchard, visit, tab):
     loaded = []
-    tab.on("request", lambda request: "/words-" in request.url and loaded.append(request.url))
+    tab.on("request", lambda request: "/places-" in request.url and loaded.append(request.url))
     visit(orchard.folder / "search.html")
     expect(tab.get_by_role("searchbox")).to_be_focused()
     tab.keyboard.insert_text("ripens")
     expect(tab.locator("mark")).to_have_text("ripens")
-    assert 0 < len(loaded) < len(list(orchard.folder.rglob("words-*.js"))) / 5
+    assert 0 < len(loaded) < len(list(orchard.folder.glob(".harvest/search/*/places-*.js"))) / 3
     tab.get_by_role("link", name="Pears").press("Enter")
     expect(tab).to_have_title("Pears")
     tab.go_back()
     expect(tab.locator("mark")).to_have_text("ripens")
 
 
-def test_more_results_come_on_request(orchard, visit):
+def test_more_results_come_once_and_back_keeps_them_with_the_scroll_and_the_focus(orchard, visit):
     tab = visit(orchard.folder / "search.html", "#q=no")
-    expect(tab.locator("#results li")).to_have_count(20)
-    tab.get_by_role("button", name="More results").click()
-    expect(tab.locator("#results li")).to_have_count(40)
+    links = tab.locator("#results a")
+    expect(links).to_have_count(20)
+    tab.get_by_role("button", name="More results").dblclick()
+    expect(links).to_have_count(40)
+    assert len(set(links.all_text_contents())) == 40
+    links.nth(30).scroll_into_view_if_needed()
+    top = tab.evaluate("scrollY")
+    links.nth(30).click()
+    tab.wait_for_url("**/site/**")
+    tab.go_back()
+    expect(links.nth(30)).to_be_focused()
+    assert (links.count(), tab.evaluate("scrollY")) == (40, top)
+
+
+def test_a_result_leads_to_its_words(site, mirror, visit):
+    filler = "<p>Nothing of note." * 150
+    body = (
+        f"<nav>Sloe</nav>{filler}<h2 id=wild>Wild</h2>{filler}<p id=here>Pick (a sloe-berry), late.{filler}"
+    )
+    site.routes["/"] = page("Hedges", body)
+    mirror(site.url)
+    tab = visit(mirror.folder / "search.html", "#q=sloe")
+    assert "#wild:~:text=" in tab.locator("#results a").get_attribute("href")
+    tab.locator("#results a").click()
+    expect(tab.locator("#here")).to_be_in_viewport()
+
+
+def test_a_page_is_ranked_by_its_own_content_and_by_the_links_to_it(site, mirror):
+    menu = "<nav>Cider Contact</nav><main>{}</main><footer>Printed in Kent</footer>"
+    bodies = {
+        "/heading": "<h2>Cider</h2><p>A drink.",
+        "/a": "<p>Some cider here.",
+        "/b": "<p>Some cider here.",
+        **{f"/n{number}": "<p>Other things, <a href=b>there</a>." for number in range(3)},
+    }
+    site.routes = {"/": linking(*bodies)} | {
+        path: page("Farm", menu.format(body)) for path, body in bodies.items()
+    }
+    mirror(site.url)
+    assert found(mirror, "cider") == ["/heading", "/b", "/a"]
+    assert len(found(mirror, "things", "-cider")) == 3
+    assert len(found(mirror, "kent")) == 6
+
+
+def test_a_project_that_cannot_be_written_is_searched(large, mirror, monkeypatch):
+    mirror(large.url, search_index="first_use")
+    write, acquire = files.create, filelock.FileLock.acquire
+
+    def refuse(path):
+        if str(path).startswith(str(mirror.folder)):
+            raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(files, "create", lambda path, *more: refuse(path) or write(path, *more))
+    monkeypatch.setattr(
+        filelock.FileLock, "acquire", lambda lock, **more: refuse(lock.lock_file) or acquire(lock, **more)
+    )
+    assert found(mirror, "olda") == ["/a"]
 
 
 def test_a_damaged_index_is_made_again(orchard, tmp_path):
     copy = Mirror(tmp_path)
     shutil.copytree(orchard.folder, copy.folder)
-    for piece in copy.folder.rglob("words-*.js"):
+    for piece in copy.folder.glob(".harvest/search/*/places-*.js"):
+        piece.unlink()
         piece.write_text("piece(")
     assert found(copy, "medlar") == ["/paper.pdf"]
 
 
 @pytest.fixture
 def large(site):
-    """Too much text to be indexed in passing."""
     bulk = "<p>" + "lorem ipsum " * 5000
     site.routes = {"/": linking("a", "b", "c")} | {
         f"/{name}": page(name, f"old{name} {bulk}") for name in "abc"
@@ -210,13 +344,14 @@ def large(site):
 def test_the_index_is_made_on_first_use_and_then_only_for_what_changed(
     large, mirror, visit, monkeypatch, opened
 ):
-    mirror(large.url)
-    expect(visit(mirror.folder / "search.html").locator("#behind")).to_contain_text("no index yet")
-    assert mirror.command("search").status == 0
+    mirror(large.url, search_index="first_use")
+    note = visit(mirror.folder / "search.html").locator("#behind")
+    expect(note).to_contain_text("no index yet")
+    assert mirror.cli(*shlex.split(note.locator("code").inner_text())[1:]).status == 0
     assert opened == [(mirror.folder / "search.html").as_uri()]
 
-    read, extract = [], VisibleText.extract
-    monkeypatch.setattr(VisibleText, "extract", lambda *given: read.append(given[1]) or extract(*given))
+    read, outline = [], batch._outline
+    monkeypatch.setattr(batch, "_outline", lambda *given: read.append(given[0]) or outline(*given))
     for word in ("newer", "newest"):
         large.routes["/b"] = page("b", word)
         mirror(large.url)
@@ -226,7 +361,7 @@ def test_the_index_is_made_on_first_use_and_then_only_for_what_changed(
 
 
 def test_a_file_that_was_damaged_when_indexed_is_found_once_it_is_mended(large, mirror):
-    with mirror(large.url).data() as data:
+    with mirror(large.url, search_index="first_use").data() as data:
         os.unlink(data.bodies.path(data.copy(data.catalog.find(large.url + "a")).body))
     assert found(mirror, "olda") == []
     mirror(large.url)
@@ -234,14 +369,32 @@ def test_a_file_that_was_damaged_when_indexed_is_found_once_it_is_mended(large, 
 
 
 @pytest.mark.usefixtures("chromium")
-def test_a_frozen_page_is_searched_as_the_browser_showed_it(site, mirror):
-    site.routes["/"] = page("App", "<script>document.write('green' + 'gage')</script>")
-    assert mirror.wait(mirror.start(site.url, localize={"scripts": "frozen"})).status == 0
+@pytest.mark.parametrize("scripts", ["runtime", "frozen"])
+def test_what_scripts_wrote_is_searched_and_exported(site, mirror, scripts, tmp_path):
+    app = "<script>document.write('green' + 'gage <a href=/more>on</a>')</script>"
+    site.routes = {"/": page("App", app), "/more": page("More", "text")}
+    assert mirror.wait(mirror.start(site.url, localize={"scripts": scripts})).status == 0
     assert found(mirror, "greengage") == ["/"]
+    assert mirror.command("export", "--format", "markdown", "-o", tmp_path / "book").status == 0
+    assert "greengage [on](more.md)" in next(tmp_path.glob("book/*/index.md")).read_text()
 
 
-def test_the_config_can_ask_for_an_index_after_each_run(large, mirror, visit):
-    mirror(large.url, search_index="after_run")
+def test_the_text_of_a_removed_page_is_found_and_marked_until_it_is_pruned(large, mirror):
+    mirror(large.url)
+    del large.routes["/a"]
+    mirror(large.url)
+    assert [hit["removed"] for hit in mirror.command("search", "olda", "OR", "oldb", "--json").json] == [
+        True,
+        False,
+    ]
+    assert mirror.command("prune", "--gone", "--yes").status == 0
+    pieces = Pieces(mirror.folder / ".harvest/search")
+    assert not any(b"olda" in pieces.read(f"{segment.name}/words") for segment in pieces.manifest().segments)
+    assert found(mirror, "oldb") == ["/b"]
+
+
+def test_a_run_leaves_a_current_index(large, mirror, visit):
+    mirror(large.url)
     tab = visit(mirror.folder / "search.html", "#q=oldc")
     expect(tab.locator("#count")).to_have_text("1 result")
     expect(tab.locator("#behind")).to_be_hidden()

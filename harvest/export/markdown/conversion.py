@@ -6,7 +6,7 @@ import re
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 from lxml import etree
 
-from harvest.export.markdown.content import Element
+from harvest.parse.content import Element
 
 _OPTIONS = ConversionOptions(
     escape_asterisks=True,

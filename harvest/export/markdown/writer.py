@@ -6,17 +6,21 @@ import os
 import posixpath
 import re
 import shutil
+from itertools import product
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from lxml import etree
 
+from harvest import urls
 from harvest.data import files
-from harvest.export.markdown.content import Element, hollow, main_content, parse_page
+from harvest.data.snapshot import Snapshot
+from harvest.export.markdown.content import main_content, parse_page
 from harvest.export.markdown.conversion import escaped, to_markdown
 from harvest.export.source import Folder, Source
 from harvest.localize.addresses import quoted
 from harvest.parse import media
+from harvest.parse.content import Element, hollow
 from harvest.parse.text import decode, visible_text
 
 _FRAGMENT = re.compile(
@@ -28,7 +32,7 @@ _KEPT_SCHEMES = ("http:", "https:", "ftp:", "mailto:", "tel:", "data:image/")
 
 def write(source: Source, path: Path) -> None:
     folder = source.browsable()
-    book = _Book(folder, path)
+    book = _Book(source.snapshot, folder, path)
     for name in source.each("reading links", book.pages):
         book.note_fragments(name)
     for name in source.each("converting", book.pages):
@@ -38,8 +42,9 @@ def write(source: Source, path: Path) -> None:
 
 
 class _Book:
-    def __init__(self, folder: Folder, output: Path) -> None:
-        self._folder, self._output = folder, output
+    def __init__(self, snapshot: Snapshot, folder: Folder, output: Path) -> None:
+        self._snapshot, self._folder, self._output = snapshot, folder, output
+        self._names = {copy.url: name for name, copy in folder.copies.items()}
         self._fragments: set[str] = set()
         self._copied: set[str] = set()
         self.pages = _markdown_names(folder)
@@ -51,7 +56,8 @@ class _Book:
 
     def write_page(self, name: str) -> None:
         copy = self._folder.copies[name]
-        root = parse_page(self._text(name))
+        root = self._as_rendered(name)
+        root = parse_page(self._text(name)) if root is None else root
         if root is None:
             lines = visible_text((self._folder.site / name).read_bytes(), copy.media_type, "").splitlines()
             body = "\n\n".join(map(escaped, lines))
@@ -80,6 +86,25 @@ class _Book:
 
     def _text(self, name: str) -> str:
         return decode((self._folder.site / name).read_bytes(), self._folder.copies[name].media_type, "")
+
+    def _as_rendered(self, name: str) -> Element | None:
+        """Where scripts wrote some of its words: the page as the browser showed it, linked as if saved."""
+        url, catalog = self._folder.copies[name].url, self._snapshot.data.catalog
+        entry = catalog.find(url)
+        rendering = self._snapshot.rendering(entry) if entry else None
+        root = parse_page(rendering.markup.decode()) if rendering and rendering.markup else None
+        if root is None:
+            return None
+        base = next((urls.resolve(url, tag.get("href", "")) for tag in root.iter("base")), None) or url
+        for element, attribute in product(root.iter(etree.Element), ("href", "src")):
+            reference, mark, fragment = element.get(attribute, "").partition("#")
+            if reference and (target := urls.resolve(base, reference)):
+                linked = catalog.find(target)
+                found = self._snapshot.destination(linked) if linked else None
+                if found and found[0].url in self._names:
+                    target = quoted(posixpath.relpath(self._names[found[0].url], posixpath.dirname(name)))
+                element.set(attribute, target + mark + quote(fragment, "%/"))
+        return root
 
     def _converted(self, root: Element, folder: str) -> str:
         _frames_to_links(root)

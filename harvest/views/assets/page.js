@@ -18,3 +18,13 @@ function loadScript(src) {
     script.remove();
   });
 }
+
+// A URL without its scheme and escapes.
+function readable(url) {
+  const bare = url.replace(/^https?:\/\//, "");
+  try {
+    return decodeURI(bare).replace(/[\u202a-\u202e\u2066-\u2069]/g, encodeURI);
+  } catch {
+    return bare;
+  }
+}

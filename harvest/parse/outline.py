@@ -1,0 +1,74 @@
+"""A document's text as passages, each with its role: a heading, a defined term, prose, or furniture."""
+
+import re
+import threading
+from enum import IntEnum
+from pathlib import Path
+
+from lxml import etree
+from msgspec import Struct
+
+from harvest.parse import marks
+from harvest.parse.content import PERMALINKS, Element, find_main, furniture_in, hollow
+
+
+class Role(IntEnum):
+    PROSE = 0
+    FURNITURE = 1
+    TITLE = 2
+    HEADING = 3
+    SUBHEADING = 4
+    TERM = 5  # of a definition list
+    ROW = 6  # the first cell of a table's row
+
+
+Passage = tuple[int, str, str]  # a role, the fragment that leads there if it has one, and the text
+
+
+class Outline(Struct, array_like=True):
+    """A line break ends a block, and so does the end of any passage but a row's first cell."""
+
+    passages: list[Passage]
+    language: str = ""  # as the document declares it
+
+
+_PASSAGE = re.compile("\x7f([0-6])([^\x7f]*)\x7f")
+_PERMALINK = re.compile(f"\x81[{''.join(PERMALINKS)}]\x82")
+
+_per_thread = threading.local()
+
+
+def outline_of(root: Element) -> Outline | None:
+    """This takes the tree apart. None where it is too deep for libxslt."""
+    language = root.get("lang") or root.get("xml:lang") or ""
+    main, furniture = find_main(root), []
+    try:
+        for box in reversed(furniture_in(main)):
+            furniture.append(_marked_text(box))
+            hollow(box, "div")
+        own = _marked_text(main)
+        if main is not root:
+            hollow(main, "div")
+            furniture.append(_marked_text(root))
+    except etree.XSLTApplyError:
+        return None
+    rest = _PASSAGE.sub(" ", "\x80".join(reversed(furniture)))
+    return Outline([*_passages(_tidy(own)), (Role.FURNITURE.value, "", _tidy(rest))], language)
+
+
+def _marked_text(element: Element) -> str:
+    if not hasattr(_per_thread, "transform"):
+        _per_thread.transform = etree.XSLT(etree.XML(Path(__file__).with_suffix(".xsl").read_bytes()))
+    return str(_per_thread.transform(element))
+
+
+def _tidy(text: str) -> str:
+    # Links that touch are set apart by a style sheet.
+    text = _PERMALINK.sub("", marks.unmarked(text)).replace("\x82\x81", " ")
+    lines = " ".join(text.replace("\x81", "").replace("\x82", "").split()).split("\x80")
+    return "\n".join([line for line in lines if line != " " and line])
+
+
+def _passages(text: str) -> list[Passage]:
+    first, *rest = _PASSAGE.split(text)
+    return list(zip([0, *map(int, rest[::3])], ["", *rest[1::3]], [first, *rest[2::3]], strict=True))

@@ -1,0 +1,68 @@
+"""A run's part in the index. The mirror matters more than it does, so no fault here reaches the run."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Self
+
+import filelock
+
+from harvest.config.schema import Config
+from harvest.data.manager import DataManager
+from harvest.data.snapshot import Snapshot
+from harvest.errors import StoppedError
+from harvest.events import Events, FileSaved, Working
+from harvest.registry import Registry
+from harvest.search.extractors import extractors_of
+from harvest.search.index import Index
+
+
+class Indexing:
+    def __init__(self, parts: Registry, stop: threading.Event) -> None:
+        self._data, self._events, config = parts.get(DataManager), parts.get(Events), parts.get(Config)
+        self._stop = stop
+        self._index = Index(Snapshot(self._data), extractors_of(parts))
+        self._wanted = config.search_index == "after_run" and not config.scan
+        self._held = False
+
+    def __enter__(self) -> Self:
+        with self._attempt(), suppress(filelock.Timeout):  # `harvest search` is at work on it
+            self._index.acquire(timeout=0)
+            if self._wanted:
+                self._events.listen(FileSaved, self._add)
+            else:
+                self._index.close()
+            self._held = self._wanted
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._events.forget(FileSaved, self._add)
+        with self._attempt():
+            self._index.close()
+
+    def conclude(self) -> None:
+        with self._attempt(), suppress(StoppedError):
+            if self._wanted and not self._stop.is_set():
+                self._events.emit(Working(True, "indexing"))
+                if not self._held:
+                    self._index.acquire()
+                for file in self._index.update(self._check_stop):
+                    self._events.log("warning", f"cannot read the text of {file}")
+        with self._attempt():
+            self._index.pieces.publish(self._data.project.site)
+
+    def _add(self, event: FileSaved) -> None:
+        with self._attempt():
+            if entry := self._data.catalog.find(event.url):
+                self._index.add(entry)
+
+    def _check_stop(self, done: int, total: int) -> None:
+        if self._stop.is_set():
+            raise StoppedError
+
+    @contextmanager
+    def _attempt(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._events.log("warning", f"could not write the search index: {error}")
