@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Collection, Sequence
+from html.entities import name2codepoint
 from typing import Any, NamedTuple
 
 from lxml import etree
@@ -33,7 +34,14 @@ _ATTRIBUTE = rb"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>
 _NO_CROWDED_TAG = re.compile(
     rb"(?:[^<]++|<(?![a-zA-Z])|<[^\s/>]++(?:%b){0,%d}+[\s/]*+(?:>|\Z))*+" % (_ATTRIBUTE, MAX_ATTRIBUTES)
 )
-_KNOWS_RAW_TEXT = etree.LIBXML_VERSION >= (2, 14)
+_LXML_KNOWS_HTML5 = etree.LIBXML_VERSION >= (2, 14)  # its wheels for Windows have an older libxml2
+_NEEDS_HTML5 = re.compile(
+    rb"<(?:[a-z][^\s/<>]*+/(?!>)"  # a slash in place of a space
+    rb"|(title|textarea|xmp|iframe|noembed|noframes)\b[^>]*+>[^<]*+<(?!/\1)|plaintext"  # markup as text
+    rb"|script\b[^>]*+>[^<]*+<!--(?:[^<-]++|-(?!->)|<(?!/?script))*+<script|!---?>)",
+    re.IGNORECASE,
+)
+_ENTITY = re.compile(rb"&([a-zA-Z]\w{1,31});")
 
 _per_thread = threading.local()
 
@@ -49,7 +57,7 @@ def read_html(
     content: bytes, tags: Collection[str] | None = None, parser: str = "lxml", outline: bool = False
 ) -> Markup:
     """`content` is UTF-8. Given `tags`, other elements may be left out."""
-    by_lxml = parser == "lxml" and not _may_be_crowded(content)
+    by_lxml = parser == "lxml" and not _may_be_crowded(content) and (_LXML_KNOWS_HTML5 or _is_html4(content))
     return (by_lxml and _read_with_lxml(content, tags, outline)) or _read_with_html5lib(content)
 
 
@@ -81,6 +89,12 @@ def xml_tree(content: bytes) -> Any:
         return None
 
 
+def _is_html4(content: bytes) -> bool:
+    """Whether it lacks the forms that a parser from before HTML5 is known to misread."""
+    names = {name.decode() for name in set(_ENTITY.findall(content))}
+    return names <= name2codepoint.keys() and not _NEEDS_HTML5.search(content)
+
+
 def _may_be_crowded(content: bytes) -> bool:
     """Whether a tag seems to have too many attributes. Only html5lib can be stopped in the middle of one."""
     step = 4 * MAX_ATTRIBUTES
@@ -108,9 +122,6 @@ def _read_with_lxml(content: bytes, tags: Collection[str] | None, outline: bool)
     elements: list[Element] = []
     titles, texts = [], []
     for root in (first, *first.itersiblings(etree.Element)):  # what follows </html> is another root
-        if not _KNOWS_RAW_TEXT:
-            for raw in list(root.iter(*_RAW_TEXT)):
-                del raw[:]
         wanted = root.iter(etree.Element) if tags is None else root.iter("title", *tags)
         elements += [(element.tag, element.items()) for element in wanted]
         if (title := next(root.iter("title"), None)) is not None:

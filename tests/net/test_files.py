@@ -114,7 +114,8 @@ def test_the_disk_recipe_stays_in_its_folder(mirror, root, tmp_path):
     assert result.status == 0
     assert [result.text(f"{folder.as_uri()}/{address}") for address in ADDRESSES] == list(TREE.values())
     assert "outside" not in [(result.site / name).read_text("utf-8") for name in result.files]
-    assert "outside the start folder" in result.entry(f"{folder.as_uri()}/link.txt").verdict.reason
+    if (folder / "link.txt").is_symlink():  # Wine only pretends to make one
+        assert "outside the start folder" in result.entry(f"{folder.as_uri()}/link.txt").verdict.reason
 
 
 def test_a_folder_that_holds_the_project_is_mirrored_without_it(mirror):

@@ -1,6 +1,7 @@
 """Servers whose TLS a browser accepts and Python, as it comes, does not."""
 
 import datetime
+import os
 import socket
 import ssl
 import threading
@@ -124,6 +125,7 @@ def test_apache_asks_for_the_client_certificate_after_the_handshake(connect, aut
         assert get(connect(url, tls=settings, http2=False), url).body == b"members"
 
 
+@pytest.mark.skipif("WINEPREFIX" in os.environ, reason="Wine cannot verify by a private authority")
 def test_with_truststore_a_silent_host_holds_up_no_other(connect, authority, secure_site, monkeypatch):
     def ask_the_silent_one():
         with suppress(FetchError):

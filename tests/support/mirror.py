@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 import msgspec
+import pytest
 
 import harvest
 from harvest.cli import main
@@ -120,6 +121,8 @@ class Mirror:
                 child.kill()
 
     def _run_words(self, target, flags, settings):
+        if settings.get("render") == "always" and "WINEPREFIX" in os.environ:
+            pytest.skip("Wine has no browser")
         return ["run", target, "--projects", self.projects, "--name", self.name, *flags, *_set(settings)]
 
 
