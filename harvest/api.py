@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from harvest import engine
-from harvest.crawl.finders import LinkFinder
-from harvest.crawl.options import RunOptions
 from harvest.data.plan import plan_for
 from harvest.data.records import Run, Verdict
 from harvest.errors import BusyError, ExitStatus, HarvestError, UsageError
@@ -27,6 +25,8 @@ from harvest.events import (
     Statistics,
     Working,
 )
+from harvest.fetch.finders import LinkFinder
+from harvest.options import RunOptions
 from harvest.parse.model import Kind
 from harvest.registry import Registry
 from harvest.rules.rule import Candidate, Rule

@@ -10,57 +10,52 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harvest import plugins, registry
-from harvest.crawl.backlog import Backlog
-from harvest.crawl.conductor import Conductor
-from harvest.crawl.crawler import Crawler, Phase
-from harvest.crawl.dates import Dates
-from harvest.crawl.download import Downloader
-from harvest.crawl.frontier import Frontier
-from harvest.crawl.halt import Halt
-from harvest.crawl.landing import Landing
-from harvest.crawl.logs import Logs
-from harvest.crawl.options import RunOptions
-from harvest.crawl.order import Order
-from harvest.crawl.parsers import Parsers
+from harvest.crawl.frontier.queues import Frontier
+from harvest.crawl.frontier.retries import Retries
+from harvest.crawl.frontier.walk import Walk
 from harvest.crawl.pool import ThreadPool
-from harvest.crawl.posts import Posts
-from harvest.crawl.progress import Progress
-from harvest.crawl.publisher import Publisher
-from harvest.crawl.reader import Reader
-from harvest.crawl.recorder import Recorder
-from harvest.crawl.recovery import Recovery
-from harvest.crawl.redirects import Redirects
-from harvest.crawl.scan import CheckBeyondScope, Scan
-from harvest.crawl.session import Session
-from harvest.crawl.sieve import Sieve
-from harvest.crawl.sitemaps import Sitemaps
-from harvest.crawl.standins import hold_stand_ins
-from harvest.crawl.supervisor import Supervisor
-from harvest.crawl.walk import Walk
-from harvest.crawl.worker import Worker
 from harvest.data.manager import DataManager
 from harvest.data.plan import Plan
 from harvest.data.project import Project
 from harvest.data.records import Run
 from harvest.data.snapshot import Snapshot
 from harvest.data.store import Journal
+from harvest.discover.sitemaps import Sitemaps
 from harvest.errors import ExitStatus, ProjectError, StoppedError
 from harvest.events import Events, Working
+from harvest.fetch.evidence import StoredEvidence
+from harvest.fetch.parsers import Parsers
+from harvest.fetch.posts import Posts
+from harvest.fetch.reader import Reader
+from harvest.fetch.robots import Robots
+from harvest.fetch.session import Session
 from harvest.history.prune import apply_retention
 from harvest.localize.localizer import Localizer
 from harvest.net.connector import Connector
 from harvest.net.identity import Identity
 from harvest.net.semaphore import ConnectionSemaphore
+from harvest.options import RunOptions
+from harvest.progress import Progress
 from harvest.registry import Registry
 from harvest.render.phases import add_script_phases
-from harvest.rules.robots import Robots
+from harvest.rules.reply_filters import ReplyFilters
 from harvest.rules.rule import Rule
 from harvest.rules.rules import Rules
+from harvest.rules.scan import CheckBeyondScope
 from harvest.rules.scope import Scope
-from harvest.rules.skip_lists import SkipLists
 from harvest.rules.spelling import Spelling
-from harvest.rules.traps import Traps
+from harvest.run.backlog import Backlog
+from harvest.run.crawler import Crawler
+from harvest.run.doubts import Doubts
+from harvest.run.invocation import Invocation
+from harvest.run.logs import Logs
+from harvest.run.monitor import Monitor
+from harvest.run.phase import Phase
+from harvest.run.publisher import Publisher
+from harvest.run.recovery import Recovery
+from harvest.run.seeds import Seeds
 from harvest.search.indexing import Indexing
+from harvest.stop import Stop
 from harvest.views.pages import Views
 
 
@@ -83,7 +78,7 @@ def run(
             parts.get(Session).begin()
             views = None if options.dry_run else parts.add(Views(parts, stop))
             indexing = None if options.dry_run else parts.add(Indexing(parts, stop))
-            run = Conductor().conduct()
+            run = Invocation().run()
             if run.status == ExitStatus.COMPLETE and not options.dry_run:
                 apply_retention(parts.get(DataManager), plan.config.history)
             if views and indexing:
@@ -101,16 +96,17 @@ def relink(plan: Plan, events: Events | None = None, stop: threading.Event | Non
     stop = stop or threading.Event()
     with Project(plan.folder).locked(), registry.fresh() as parts:
         data = _add_storage(parts, plan, events or Events())
-        if (last := data.last_run()) and last.state == "running":
-            hold_stand_ins(data, last.number)  # it died before it could look
         publisher = Publisher(stop)
-        damaged = publisher.publish()
-        publisher.write_index([entry for url in plan.config.url if (entry := data.catalog.find(url))])
+        starts = [entry for url in plan.config.url if (entry := data.catalog.find(url))]
+        damaged = publisher.publish(starts)
+        publisher.write_index(starts)
+        if remark := parts.get(Localizer).remark_on_edits():
+            parts.get(Events).log("warning", remark)
         data.commit()
         Views(parts, stop).conclude()
         parts.add(Indexing(parts, stop)).conclude()
     if publisher.unwritten:
-        raise KeyboardInterrupt
+        raise KeyboardInterrupt if stop.is_set() else StoppedError(publisher.shortfall())
     if damaged:
         raise ProjectError(
             f"{len(damaged)} stored files are damaged, such as {damaged[0].url}; refresh to mend"
@@ -131,8 +127,15 @@ def _workplace(plan: Plan, options: RunOptions) -> Iterator[Plan]:
         scratch = Project(Path(folder, project.name))
         scratch.create()
         if project.records.exists():
-            with project.locked():
-                shutil.copytree(project.records, scratch.records)
+            with project.undisturbed():
+                DataManager(project).close()  # says so if the records are damaged
+                shutil.copytree(
+                    project.records,
+                    scratch.records,
+                    ignore=shutil.ignore_patterns("backup-*"),
+                    copy_function=shutil.copyfile,
+                )
+                scratch.records.chmod(0o700)
         yield dataclasses.replace(plan, folder=scratch.folder)
 
 
@@ -147,25 +150,24 @@ def _add_storage(parts: Registry, plan: Plan, events: Events, journal: Journal |
     return data
 
 
-def _add_crawl(parts: Registry, plan: Plan, stop: threading.Event) -> None:
+def _add_crawl(parts: Registry, plan: Plan, interrupt: threading.Event) -> None:
     """A part looks up its collaborators when it is built, so each comes after those that it needs."""
     config, data = plan.config, parts.get(DataManager)
     parts.add(Logs(data.project))
     parts.add(Identity(plan.url_credentials))
     parts.add(ConnectionSemaphore(config.connections.total))
     parts.add(ThreadPool(config.threads, data.project.name))
+    parts.add(Scope(data.landings()))
+    parts.add(Parsers(data))
+    parts.add(StoredEvidence(data))
     if config.scan:
         parts.extend(Rule, CheckBeyondScope())
-    for part in (Connector, Spelling, Scope, Rules, SkipLists, Sieve, Robots, Traps):
+    for part in (Connector, Spelling, Rules, ReplyFilters, Robots, Posts, Progress, Frontier):
         parts.add(part())
-    for control in (Parsers, Order, Posts, Progress, Frontier, Halt):
-        parts.add(control())
-    parts.add(Supervisor(stop))
-    parts.add(Publisher(stop))
-    parts.add(Walk())
-    for step in (Dates, Reader, Scan, Downloader, Session, Recorder, Redirects, Landing, Worker, Crawler):
+    parts.add(Stop(interrupt)).on_request(parts.get(Frontier).close, parts.get(Connector).abort)
+    parts.add(Publisher(interrupt))
+    for step in (Monitor, Walk, Reader, Session, Retries, Seeds, Crawler):
         parts.add(step())
-    parts.extend(Phase, Recovery(data.last_run()))
-    parts.extend(Phase, Sitemaps())
-    parts.extend(Phase, Backlog())
+    for phase in (Doubts, Recovery, Sitemaps, Backlog):
+        parts.extend(Phase, phase())
     add_script_phases(parts)

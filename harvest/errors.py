@@ -39,6 +39,10 @@ class DamagedBodyError(ProjectError):
     """A stored body is missing, or is not what was downloaded."""
 
 
+class DamagedRecordsError(ProjectError):
+    """The database of a project's records is damaged, or has been emptied."""
+
+
 class LoginError(HarvestError):
     """A site did not let the user in."""
 
@@ -65,6 +69,10 @@ class OverloadError(PassingError):
 
 class UnreachableError(PassingError):
     """No connection could be made: no such name, no route, or nothing listening."""
+
+
+class BannedError(FetchError):
+    """The server refuses even what it gave a moment ago."""
 
 
 class RefusedError(FetchError):

@@ -10,7 +10,6 @@ from functools import partial
 import pytest
 
 from harvest.config.schema import FetchLevel
-from harvest.data.manager import DataManager
 from harvest.data.plan import plan_for
 from tests.support.server import html, linking, moved
 from tests.support.terminal import Terminal, needs_posix
@@ -75,7 +74,7 @@ def test_init_can_be_left_at_any_question(mirror, tmp_path, answered):
 
 
 def test_list_and_status_never_load_the_catalog(mirrored, mirror, monkeypatch):
-    monkeypatch.delattr(DataManager, "catalog")
+    monkeypatch.delattr("harvest.data.reading.ProjectReader.catalog")
     row = mirror.cli("list", "--projects", mirror.projects).stdout.splitlines()[1].split()
     assert (row[:2], row[4:6]) == (["mirror", "complete"], ["3", "3"])
     assert "3 pages" in mirror.cli("status", "mirror", "--projects", mirror.projects).stdout

@@ -165,7 +165,7 @@ def test_a_change_of_type_earns_a_new_name_and_an_earlier_run_gets_a_fitting_one
     site.routes = {"/": linking("a"), "/a": "a page"}
     mirror(site.url)
     site.routes["/a"] = image()
-    result = mirror(site.url)
+    result = mirror.command("refresh", "--accept")
     assert result.files == {f"{host(site)}/index.html", f"{host(site)}/a.png"}
     with result.data() as data:
         Localizer(Snapshot(data, run=1), Config((site.url,)), tmp_path / "then").write_all()

@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from harvest.crawl import listings, sitemaps
+from harvest.discover import sitemaps
+from harvest.parse import listings
 from tests.support.docs import example, example_file
 from tests.support.server import Reply, html, image, linking, moved
 

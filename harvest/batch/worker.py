@@ -10,10 +10,10 @@ from distributed import get_worker
 from harvest import engine
 from harvest.batch.jobs import Result, attempt, result_of
 from harvest.batch.lease import watching
-from harvest.crawl.options import RunOptions
 from harvest.data.plan import plan_for
 from harvest.errors import ProjectError
 from harvest.events import Event, Events, FetchFailed, FileSaved, LogLine, Statistics, Working
+from harvest.options import RunOptions
 
 Relayed = Working | Statistics | FetchFailed | FileSaved | LogLine
 

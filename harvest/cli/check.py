@@ -6,10 +6,11 @@ import msgspec
 from harvest.cli.options import json_option, project_argument
 from harvest.cli.summary import resume_command, shown
 from harvest.cli.terminal import say, say_json
+from harvest.data.backup import Backup
 from harvest.data.manager import DataManager
 from harvest.data.plan import plan_for_project
 from harvest.data.project import Project
-from harvest.errors import ExitStatus
+from harvest.errors import DamagedRecordsError, ExitStatus
 from harvest.views.check import Checker, Checkup, Fault
 from harvest.wording import count
 
@@ -25,15 +26,16 @@ _WORDS = {
 
 @click.command(epilog="Exit status: 0 sound, or wholly repaired; 1 damaged.")
 @project_argument
-@click.option("--repair", is_flag=True, help="Mend site/ from the originals, undoing any edits of yours.")
+@click.option("--repair", is_flag=True, help="Mend the records and site/. Your edits are moved to edited/.")
 @json_option
 def check_command(project: Project, repair: bool, as_json: bool) -> int:
     """Verify every stored body by its digest, every file in site/, and every link between those files."""
-    with project.locked(), DataManager(project) as data:
+    with project.locked() if repair else project.undisturbed(), _opened(project, repair) as data:
         checker = Checker(data, plan_for_project(project).config)
         found = left = checker.check()
         if repair and found.faults:
-            checker.repair(found.faults)
+            if remark := checker.repair(found.faults):
+                say(remark, err=as_json)
             left = checker.check()
     status = ExitStatus.FAILED if left.faults else ExitStatus.COMPLETE
     remaining = set(left.faults)
@@ -53,6 +55,18 @@ def check_command(project: Project, repair: bool, as_json: bool) -> int:
         _say_faults(found.faults, remaining)
         _say_verdict(project, found, left, repair)
     return status
+
+
+def _opened(project: Project, repair: bool) -> DataManager:
+    try:
+        with DataManager(project) as data:
+            data.read_all()
+    except DamagedRecordsError:
+        if not repair:
+            raise
+        Backup(project.records).restore()
+        say("The records were damaged, and are back as the last finished command left them.", err=True)
+    return DataManager(project)
 
 
 def _say_faults(faults: list[Fault], remaining: set[Fault]) -> None:

@@ -6,10 +6,10 @@ from harvest import demo
 from harvest.cli.options import projects_option
 from harvest.cli.reporter import Reporter, reporter_options
 from harvest.cli.run import run_in_foreground
-from harvest.crawl.options import RunOptions
 from harvest.data import files
 from harvest.data.plan import DEFAULT_PROJECTS, plan_for_project, plan_for_url
 from harvest.data.project import Project
+from harvest.options import RunOptions
 
 _NAME = "demo"
 

@@ -17,6 +17,7 @@ from harvest.data.manager import DataManager
 from harvest.data.plan import plan_for_project
 from harvest.data.project import Project
 from harvest.errors import UsageError
+from harvest.events import Events, LogLine
 from harvest.history.changes import Change, change_of, changes, check_run, text_diff
 from harvest.history.checkout import check_out
 from harvest.history.prune import Pruning, last_pruned_run, plan_pruning, prune
@@ -106,7 +107,9 @@ def prune_command(project: Project, keep: int | None, older_than: str | None, go
             return
         prune(data, pruning)
     if any(item.last_copy for item in pruning.doomed):
-        engine.relink(plan)  # links to the deleted pages now go online
+        events = Events()
+        events.listen(LogLine, lambda line: say(line.text, err=True))
+        engine.relink(plan, events)  # links to the deleted pages now go online
     say("Deleted.")
 
 

@@ -35,10 +35,11 @@ def links_command(
     To check a site's links without mirroring it, first: harvest run URL --set scan=true
     """
     with registry.fresh() as parts:
-        links: Iterable[Link] = all_links(parts.add(DataManager(project)), broken)
+        data = parts.add(DataManager(project))
+        links: Iterable[Link] = all_links(data, broken)
         if same_site or same_path:
             parts.add(plan_for_project(project).config)
-            scope = Scope()
+            scope = Scope(data.landings())
             links = (link for link in links if scope.on_site(link.target))
             if same_path:
                 links = (link for link in links if scope.in_folder(link.target))

@@ -14,10 +14,10 @@ from harvest.cli.reporter import Reporter
 from harvest.cli.signals import stop_on_signals
 from harvest.cli.terminal import say, say_json, say_table
 from harvest.config import secrets
-from harvest.crawl.options import RunOptions
 from harvest.data.plan import plan_for
 from harvest.data.project import Project
 from harvest.errors import ExitStatus, HarvestError, UsageError
+from harvest.options import RunOptions
 from harvest.wording import count, size, span
 
 _AT_ONCE = 4

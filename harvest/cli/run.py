@@ -11,9 +11,9 @@ from harvest import engine
 from harvest.cli.options import project_argument, projects_option, settings_option
 from harvest.cli.reporter import Reporter, reporter_options
 from harvest.cli.signals import stop_on_signals
-from harvest.crawl.options import RunOptions
 from harvest.data.plan import Plan, plan_for, plan_for_project
 from harvest.data.project import Project
+from harvest.options import RunOptions
 
 _STATUSES = "Exit status: 0 complete, 1 failed, 2 bad usage or config, 3 incomplete, 130 interrupted."
 

@@ -1,1 +1,1 @@
-"""The thread pool, the frontier, and the steps that a worker takes for one URL."""
+"""The pool, the frontier, the throttle and the worker."""

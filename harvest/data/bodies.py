@@ -17,7 +17,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-# From this size on, a body that is not packed is shared with site/ and not copied there.
+# From this size on, a body that is not text is never held in memory.
 LARGE = 1_000_000
 
 
@@ -52,6 +52,14 @@ class Bodies:
             os.makedirs(os.path.dirname(self.path(body)), exist_ok=True)
             files.rename(download, self.path(body))
 
+    def restore(self, body: Body, copy: Path) -> None:
+        """Mend a body from a file that holds exactly it."""
+        if body.packed:
+            self.add(body, copy.read_bytes())
+        else:
+            with files.replacing(self.path(body)) as draft:
+                files.copy(copy, draft)
+
     def read(self, body: Body) -> bytes:
         """The whole body, checked against its digest."""
         try:
@@ -66,23 +74,31 @@ class Bodies:
         return content
 
     def open(self, body: Body) -> io.BufferedIOBase:
-        """The body as a stream, unchecked."""
-        return zstd.open(self.path(body)) if body.packed else open(self.path(body), "rb")
+        """The body as a stream, checked against its digest first."""
+        self._check(body)
+        return _open(body, self.path(body))
 
     def copy_to(self, body: Body, path: files.StrPath, modified: float | None = None) -> None:
         if body.packed or body.size < LARGE:
             files.write(path, self.read(body), modified)
-        elif os.path.exists(self.path(body)):
-            files.share(self.path(body), path, modified)
-        else:
-            raise DamagedBodyError(f"{self.path(body)} is missing")
+            return
+        self._check(body)
+        with files.replacing(path, modified) as draft:
+            files.copy(self.path(body), draft)
 
     def intact(self, body: Body) -> bool:
         try:
-            with self.open(body) as stream:
+            with _open(body, self.path(body)) as stream:
                 return hashlib.file_digest(stream, "sha256").digest() == body.sha256
         except (FileNotFoundError, EOFError, zstd.ZstdError):
             return False
+
+    def is_copy(self, body: Body, path: files.StrPath) -> bool:
+        """Whether a file outside the store holds exactly `body`."""
+        if os.path.getsize(path) != body.size:
+            return False
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").digest() == body.sha256
 
     def paths(self) -> Iterator[str]:
         """Every file in the cache."""
@@ -91,3 +107,11 @@ class Bodies:
 
     def _holds(self, body: Body) -> bool:
         return os.path.exists(self.path(body)) and self.intact(body)
+
+    def _check(self, body: Body) -> None:
+        if not self.intact(body):
+            raise DamagedBodyError(f"{self.path(body)} is missing or damaged")
+
+
+def _open(body: Body, path: str) -> io.BufferedIOBase:
+    return zstd.open(path) if body.packed else open(path, "rb")

@@ -11,6 +11,8 @@ from harvest.data.store import Store
 # A row holds many entries, so that a million load in seconds and a new URL costs no write of its own.
 _ENTRIES_PER_ROW = 32
 
+MAX_REDIRECTS = 20
+
 
 class Catalog:
     """It is the frontier on disk too: an entry says whether it is queued."""
@@ -35,6 +37,16 @@ class Catalog:
 
     def many(self, ids: list[int]) -> list[Entry]:
         return list(map(self._entries.__getitem__, ids))
+
+    def redirects_from(self, entry: Entry) -> list[Entry]:
+        """`entry` and the URLs to which it redirects, each once."""
+        chain = [entry]
+        while entry.redirect and len(chain) <= MAX_REDIRECTS:
+            entry = self._entries[entry.redirect[0]]
+            if entry in chain:
+                break
+            chain.append(entry)
+        return chain
 
     def add(self, url: str) -> Entry:
         """The entry for `url`, new if there was none."""

@@ -6,6 +6,7 @@ import stat
 import sys
 import threading
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
@@ -31,12 +32,24 @@ def write_durably(path: StrPath, content: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def share(source: StrPath, path: StrPath, modified: float | None = None) -> None:
-    """Give `path` the content of `source`, without storing it twice where the file system allows."""
-    with replacing(path, modified) as draft:
-        os.makedirs(os.path.dirname(draft), exist_ok=True)
-        if not _reflink(source, draft) and not _hard_link(source, draft):
-            shutil.copyfile(source, draft)
+def copy(source: StrPath, path: StrPath) -> None:
+    """The two share no bytes that an edit could reach, but where the file system can, they share blocks."""
+    create(path).close()
+    if not _reflink(source, path):
+        shutil.copyfile(source, path)
+
+
+def checksum(content: bytes) -> int:
+    """Never 0."""
+    return zlib.crc32(content) or 1
+
+
+def file_checksum(path: StrPath) -> int:
+    crc = 0
+    with open(path, "rb", buffering=0) as file:
+        while piece := file.read(1 << 20):
+            crc = zlib.crc32(piece, crc)
+    return crc or 1
 
 
 @contextmanager
@@ -83,23 +96,11 @@ def remove(path: StrPath) -> None:
             os.unlink(path)
 
 
-def _reflink(source: StrPath, path: str) -> bool:
+def _reflink(source: StrPath, path: StrPath) -> bool:
     if sys.platform == "linux":
         import fcntl
 
-        remove(path)
         with suppress(OSError), open(source, "rb") as original, open(path, "wb") as clone:
             fcntl.ioctl(clone, _FICLONE, original.fileno())
             return True
     return False
-
-
-def _hard_link(source: StrPath, path: str) -> bool:
-    remove(path)
-    try:
-        os.link(source, path)
-    except OSError:
-        return False
-    # The two names share their bytes, so an edit in site/ would change the original.
-    os.chmod(path, 0o444)
-    return True

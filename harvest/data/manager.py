@@ -1,85 +1,50 @@
-"""The data manager: one door to a project's catalog, versions, links, runs and bodies."""
+"""The data manager: every change to a project's records, each as a method that takes the lock itself."""
 
+import sys
 import threading
-from functools import cached_property
-from typing import Any, Self, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any
 
-from harvest.data.bodies import Bodies
-from harvest.data.catalog import Catalog
-from harvest.data.project import Project
-from harvest.data.records import Entry, Links, Run, Version
-from harvest.data.store import Journal, Store
+from msgspec.structs import replace
 
-Value = TypeVar("Value")
+from harvest.data import migration
+from harvest.data.project import FORMAT, Project
+from harvest.data.reading import Dated, ProjectReader, last_copy
+from harvest.data.records import (
+    CONDITIONS,
+    DAMAGED,
+    DOUBT,
+    NOWHERE,
+    Entry,
+    Links,
+    Outcome,
+    Rendered,
+    Rendering,
+    Run,
+    Verdict,
+    Version,
+    validators,
+)
+from harvest.data.store import Journal
 
 _MOST_WAITING = 300  # rows
 
 
-class DataManager:
-    """Anyone may read, even during a run. A writer holds the project's lock, and calls `commit`."""
+class DataManager(ProjectReader):
+    """Nothing reaches the disk until `commit`, whose caller holds the project's lock."""
 
     def __init__(self, project: Project, journal: Journal | None = None) -> None:
-        project.check_format()
-        self.project = project
-        self.bodies = Bodies(project.bodies)
-        # Changes made under this lock reach the disk together.
+        super().__init__(project, journal)
+        # Whoever holds it across several changes has them reach the disk together.
         self.lock = threading.RLock()
         self._committing = threading.Lock()
-        self._store = Store(project.records, journal)
         self._last_serial = self._store.get("serial", int) or 0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._store.close()
-
-    @cached_property
-    def catalog(self) -> Catalog:
-        return Catalog(self._store)
-
-    def versions(self, entry: Entry) -> list[Version]:
-        """Oldest first."""
-        return (self._store.get(f"versions/{entry.id}", list[Version]) or []) if entry.checked else []
-
-    def put_versions(self, entry: Entry, versions: list[Version]) -> None:
-        self._store.put(f"versions/{entry.id}", versions)
-
-    def copy(self, entry: Entry, run: int | None = None) -> Version | None:
-        """The last good body, now or when `run` ended."""
-        return last_copy(self.versions(entry), run)
-
-    def next_serial(self) -> int:
-        with self.lock:
-            self._last_serial += 1
-            self._store.put("serial", self._last_serial)
-            return self._last_serial
-
-    def links(self, version: Version) -> Links | None:
-        """None for a body of a type that holds no links."""
-        return self._store.get(f"links/{version.serial}", Links)
-
-    def put_links(self, version: Version, links: Links | None) -> None:
-        self._store.put(f"links/{version.serial}", links)
-
-    def runs(self) -> list[Run]:
-        last = self._store.get("runs", int) or 0
-        return [run for number in range(1, last + 1) if (run := self._store.get(f"run/{number}", Run))]
-
-    def last_run(self) -> Run | None:
-        return self._store.get(f"run/{self._store.get('runs', int)}", Run)
-
-    def last_finished_run(self) -> int:
-        """Its number, or 0."""
-        return max((run.number for run in self.runs() if run.state == "finished"), default=0)
+        self.run = self._store.get("runs", int) or 0  # the number of the run that changes belong to
 
     def put_run(self, run: Run) -> None:
+        self.run = run.number
         self._store.put("runs", run.number)
         self._store.put(f"run/{run.number}", run)
-
-    def note(self, key: str, kind: type[Value]) -> Value | None:
-        """What one part of harvest keeps for itself between runs."""
-        return self._store.get(f"note/{key}", kind)
 
     def put_note(self, key: str, value: Any) -> None:
         self._store.put(f"note/{key}", value)
@@ -92,15 +57,218 @@ class DataManager:
     def commit(self) -> None:
         """Write all changes in one transaction. Never call it while holding `lock`."""
         with self._committing:
+            if self._format != FORMAT:
+                self.project.stamp_format()  # first, so that no older harvest opens newer records
+                self._format = FORMAT
             with self.lock:
                 if "catalog" in vars(self):
                     self.catalog.save()
                 self._store.seal()
             self._store.commit()
 
+    def take_over_files(self) -> None:
+        """Call it before site/ is first changed. Format 1 did not note what it wrote there."""
+        for entry, checksum in migration.unedited_files(self):
+            self.file_written(entry, entry.written, checksum)
 
-def last_copy(versions: list[Version], run: int | None = None) -> Version | None:
-    for version in reversed(versions):
-        if version.body and not version.held and (run is None or version.run <= run):
-            return version
-    return None
+    # A URL's place in the walk over the links
+
+    def entry(self, url: str) -> Entry:
+        """New if there was none."""
+        with self.lock:
+            return self.catalog.add(url)
+
+    def ids(self, urls: Iterable[str], canonical: Callable[[str], str], respelled: str) -> list[int]:
+        """A known URL that does not hold `respelled` is canonical as it is."""
+        find, add = self.catalog.find, self.catalog.add
+        with self.lock:
+            return [((respelled not in url and find(url)) or add(canonical(url))).id for url in urls]
+
+    def enter(self, entries: Iterable[Entry], walk: int, page: Entry | None) -> None:
+        """Those that `walk` meets for the first time forget what earlier walks made of them."""
+        with self.lock:
+            for entry in entries:
+                if entry.walk != walk:
+                    entry.walk, entry.offered, entry.accepted = walk, 0, 0
+                    entry.parent = page.id if page else NOWHERE
+                    self.catalog.touch(entry)
+
+    def accept(
+        self, entry: Entry, kind: int, page: Entry | None, depth: int, external_depth: int, verdict: Verdict
+    ) -> None:
+        with self.lock:
+            if not entry.accepted or depth < entry.depth:
+                entry.parent, entry.depth = page.id if page else NOWHERE, depth
+            if not entry.accepted or external_depth < entry.external_depth:
+                entry.external_depth = external_depth
+            if not entry.accepted and entry.outcome in (Outcome.WAITING, Outcome.SKIPPED):
+                entry.outcome, entry.verdict = Outcome.WAITING, verdict
+            entry.offered |= kind
+            entry.accepted |= kind
+            self.catalog.touch(entry)
+
+    def reject(self, entry: Entry, kind: int) -> None:
+        """The rules have judged it as a link of this kind, and need not again."""
+        with self.lock:
+            entry.offered |= kind
+            self.catalog.touch(entry)
+
+    def postpone(self, entry: Entry, page: Entry, verdict: Verdict) -> None:
+        """Skip it for now, and remember from which page to offer it again."""
+        with self.lock:
+            entry.parent = page.id
+            self.skip(entry, verdict)
+
+    def set_queued(self, entry: Entry, queued: bool) -> None:
+        with self.lock:
+            entry.queued = queued
+            self.catalog.touch(entry)
+
+    def ask_again(self, entry: Entry) -> None:
+        """Its answer in this run no longer counts."""
+        self._conclude(entry, Outcome.WAITING, entry.verdict)
+
+    # What the server answered. No answer removes a copy: it only adds a version.
+
+    def skip(self, entry: Entry, verdict: Verdict) -> None:
+        self._conclude(entry, Outcome.SKIPPED, verdict)
+
+    def fail(self, entry: Entry, verdict: Verdict) -> None:
+        self._conclude(entry, Outcome.FAILED, verdict)
+
+    def add_version(
+        self, entry: Entry, version: Version, outcome: Outcome, verdict: Verdict, links: Links | None = None
+    ) -> None:
+        """A body, a redirect or word that it is gone. It becomes current unless `outcome` is HELD."""
+        with self.lock:
+            versions = self.versions(entry)
+            version.held = outcome == Outcome.HELD
+            if version.body or version.held or _is_news(version, versions):
+                self._last_serial = version.serial = self._last_serial + 1
+                self._store.put("serial", version.serial)
+                versions.append(version)
+                entry.changed = self.run
+                self._put_versions(entry, versions)
+            if links:
+                links.run = self.run
+                self._store.put(f"links/{version.serial}", links)
+            self._conclude(entry, outcome, verdict)
+            self._derive(entry, versions, links)
+
+    def confirm(self, entry: Entry, verdict: Verdict, headers: list[tuple[str, str]] | None) -> None:
+        """The last version is still current. `headers` may bring new validators for it."""
+        with self.lock:
+            if headers is not None and (versions := self.versions(entry))[-1].conditions != validators(
+                headers
+            ):
+                versions[-1].new_validators = [pair for pair in headers if pair[0].lower() in CONDITIONS]
+                self._put_versions(entry, versions)
+            self._conclude(entry, Outcome.SAVED, verdict)
+
+    def revise(self, entry: Entry, outcome: Outcome, verdict: Verdict) -> None:
+        """A second finding on the last answer, from the evidence of other URLs.
+
+        With SAVED or REDIRECTED it becomes current, with GONE it stays on record as just that, and with
+        anything else it is history only.
+        """
+        with self.lock:
+            versions = self.versions(entry)
+            if versions and (versions[-1].run == self.run or versions[-1].held):
+                last = versions[-1]
+                last.held = outcome not in (Outcome.SAVED, Outcome.REDIRECTED, Outcome.GONE)
+                last.redirect = None if outcome == Outcome.GONE else last.redirect
+                self._put_versions(entry, versions)
+            entry.outcome, entry.verdict = outcome, verdict
+            self._derive(entry, versions, None)
+
+    def mark_damaged(self, entry: Entry) -> None:
+        """Its stored body is bad, so the next request asks for the whole of it."""
+        with self.lock:
+            entry.checked, entry.written = DAMAGED, 0
+            self.catalog.touch(entry)
+
+    def drop_versions(self, entry: Entry, dropped: list[Version]) -> None:
+        with self.lock:
+            for version in dropped:
+                self._drop(f"links/{version.serial}", Links)
+                self._drop(f"rendering/{version.serial}", Rendering)
+            versions = [version for version in self.versions(entry) if version not in dropped]
+            self._put_versions(entry, versions)
+            self._derive(entry, versions, None)
+
+    # What was read from a version, and what the browser saw of it. Earlier runs keep their own records.
+
+    def put_links(self, version: Version, links: Links) -> None:
+        self._replace(f"links/{version.serial}", links)
+
+    def put_rendering(self, version: Version, rendering: Rendering) -> None:
+        self._replace(f"rendering/{version.serial}", rendering)
+
+    def mark_rendered(self, page: Entry, rendered: Rendered) -> None:
+        with self.lock:
+            page.rendered = rendered
+            self.catalog.touch(page)
+
+    # Its file in site/
+
+    def name_file(self, entry: Entry, name: str) -> None:
+        """An empty name says that it has no file any more."""
+        with self.lock:
+            entry.stored_name, entry.written, entry.file_checksum = entry.abbreviated(name), 0, 0
+            self.catalog.touch(entry)
+
+    def file_written(self, entry: Entry, signature: int, checksum: int) -> None:
+        with self.lock:
+            entry.written, entry.file_checksum = signature, checksum
+            self.catalog.touch(entry)
+
+    def file_outdated(self, entry: Entry) -> None:
+        self.file_written(entry, 0, entry.file_checksum)
+
+    def _conclude(self, entry: Entry, outcome: Outcome, verdict: Verdict | None) -> None:
+        with self.lock:
+            entry.outcome, entry.verdict = outcome, verdict
+            if outcome not in (Outcome.WAITING, Outcome.SKIPPED, Outcome.FAILED):
+                entry.checked = self.run
+            self.catalog.touch(entry)
+
+    def _derive(self, entry: Entry, versions: list[Version], links: Links | None) -> None:
+        """Update the fields that repeat the versions. `links` are the last version's, if at hand."""
+        copy = last_copy(versions)
+        entry.media_type = sys.intern(copy.media_type) if copy else ""
+        entry.size = self.catalog.shared(copy.body.size) if copy and copy.body else 0
+        # A redirect that is in doubt is followed, since where it leads is the evidence.
+        standing = [v for v in versions if (v.body or v.redirect) and not v.held]
+        in_doubt = entry.rule == DOUBT and versions[-1].redirect
+        entry.redirect = in_doubt or (standing[-1].redirect if standing else None)
+        if copy and copy.body and copy.body.packed and not (links and copy is versions[-1]):
+            links = self.links(copy)
+        entry.template = links.scripting.template if copy and links and links.scripting else 0
+        self.catalog.touch(entry)
+
+    def _put_versions(self, entry: Entry, versions: list[Version]) -> None:
+        self._store.put(f"versions/{entry.id}", versions)
+
+    def _replace(self, key: str, record: Dated) -> None:
+        with self.lock:
+            earlier = self._store.get(key, type(record))
+            if isinstance(record, Links) and earlier == replace(record, run=earlier and earlier.run):
+                return
+            if earlier and earlier.run != self.run:
+                self._store.put(f"{key}/{self.run}", earlier)
+            record.run = self.run
+            self._store.put(key, record)
+
+    def _drop(self, key: str, kind: type[Dated]) -> None:
+        place = key
+        while record := self._store.get(place, kind):
+            self._store.put(place, None)
+            place = f"{key}/{record.run}"
+
+
+def _is_news(version: Version, versions: list[Version]) -> bool:
+    """For an answer without a body. That a URL is gone is worth a record only if it once was there."""
+    if not versions:
+        return bool(version.redirect)
+    last = versions[-1]
+    return last.held or bool(last.body) or last.redirect != version.redirect

@@ -9,7 +9,9 @@ from harvest.events import Statistics
 from harvest.parse.model import Scripting
 
 NOWHERE = -1
+CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _PLAIN_NAME = "/"
+DOUBT = "doubt"  # the rule of a verdict that stands only until the run has seen the whole site
 DAMAGED = -1  # in place of `Entry.checked`: the stored body is bad, so fetch it whole
 
 
@@ -22,7 +24,7 @@ class Outcome(IntEnum):
     SKIPPED = 3
     GONE = 4  # the server says that there is no such thing, or none for us
     FAILED = 5
-    HELD = 6  # the reply looks like a stand-in for the whole site, so the older copy stays current
+    HELD = 6  # the reply may not be the page, so the older copy stays current
 
 
 class Rendered(IntEnum):
@@ -35,16 +37,20 @@ class Rendered(IntEnum):
 
 
 class Verdict(Struct, array_like=True, frozen=True, gc=False):
-    """Who decided a URL's fate, and why."""
+    """Who decided a URL's fate, and why. Programs go by `rule` and `code`; `reason` is for people."""
 
     rule: str
     reason: str
     remedy: str = ""  # the config line that would take a skipped URL in
     accepted: bool = False
+    code: str = ""  # which of the rule's findings this is, if it has several
 
 
 class Entry(Struct, array_like=True, gc=False, eq=False):
-    """One URL in the catalog. All entries stay in memory, so each field counts a million times."""
+    """One URL in the catalog. Only the data manager changes it.
+
+    All entries stay in memory, so each field counts a million times.
+    """
 
     id: int
     url: str
@@ -69,15 +75,24 @@ class Entry(Struct, array_like=True, gc=False, eq=False):
 
     template: int = 0  # see `Scripting`; 0 for all but pages with scripts
     rendered: Rendered = Rendered.NEVER
+    file_checksum: int = 0  # of what harvest last wrote to site/, which tells that from the user's edit
+
+    @property
+    def rule(self) -> str:
+        return self.verdict.rule if self.verdict else ""
+
+    @property
+    def code(self) -> str:
+        return self.verdict.code if self.verdict else ""
 
     @property
     def name(self) -> str:
         """Its file under site/, with forward slashes. Most are the URL over again, and take no room."""
         return self._plain_name() if self.stored_name == _PLAIN_NAME else self.stored_name
 
-    @name.setter
-    def name(self, name: str) -> None:
-        self.stored_name = _PLAIN_NAME if name and name == self._plain_name() else name
+    def abbreviated(self, name: str) -> str:
+        """`name` as `stored_name` holds it."""
+        return _PLAIN_NAME if name and name == self._plain_name() else name
 
     def _plain_name(self) -> str:
         return self.url.partition("://")[2].replace(":", "_", 1)
@@ -107,10 +122,18 @@ class Version(Struct, array_like=True):
     fingerprint: int = 0
     redirect: tuple[int, str] | None = None
     held: bool = False
+    unparsed: str = ""  # the ceiling that kept its links from being read
+    # Those of a later reply with the same body. They are no part of the history.
+    new_validators: list[tuple[str, str]] | None = None
 
     @property
     def content_type(self) -> str:
         return f"{self.media_type}; charset={self.charset}" if self.charset else self.media_type
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        """The request headers that ask whether this is still current."""
+        return validators(self.headers if self.new_validators is None else self.new_validators)
 
     def header(self, name: str) -> str:
         return first_header(self.headers, name)
@@ -123,8 +146,7 @@ def first_header(headers: list[tuple[str, str]], name: str) -> str:
 
 def validators(headers: list[tuple[str, str]]) -> dict[str, str]:
     """The request headers that ask whether a reply with these `headers` is still current."""
-    conditions = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
-    return {conditions[name.lower()]: value for name, value in headers if name.lower() in conditions}
+    return {CONDITIONS[name.lower()]: value for name, value in headers if name.lower() in CONDITIONS}
 
 
 class Links(Struct, array_like=True):
@@ -141,7 +163,7 @@ class Links(Struct, array_like=True):
 
     scripting: Scripting | None = None
     added: int = 0  # so many links at the end have no place in the body: scripts ask for them
-    rendering: "Rendering | None" = None
+    run: int | None = None  # that wrote this record
 
 
 class Frozen(Struct, array_like=True):
@@ -157,7 +179,7 @@ Proof = Literal["none", "due", "good", "flawed", "frozen", "unseen"]
 class Rendering(Struct):
     """What the browser saw of a version, and how its copy compared."""
 
-    run: int
+    run: int  # that wrote this record
     proof: Proof = "none"
     remark: str = ""
     blocking: list[str] = []  # URLs that synchronous requests read
@@ -207,3 +229,5 @@ class Run(Struct):
     statistics: Statistics = field(default_factory=Statistics)  # of the last invocation
     timeline: list[tuple[float, int, int]] = []  # of the last invocation: seconds, files, bytes
     scan: bool = False  # it checked links, and wrote no site/
+    doubtful: bool = False  # it held replies back or met a ban, so nothing is deleted on its word
+    continues: int = 0  # the first of the earlier runs whose answers it takes over unasked, if any

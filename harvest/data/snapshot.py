@@ -1,11 +1,12 @@
 """The mirror at one moment: which URLs have a copy, and where a link to any URL ends up."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
+from harvest import urls
+from harvest.data.catalog import MAX_REDIRECTS
 from harvest.data.manager import DataManager
-from harvest.data.records import Entry, Rendering, Version
-
-MAX_REDIRECTS = 20
+from harvest.data.records import DOUBT, Entry, Links, Outcome, Rendering, Version
 
 
 class Snapshot:
@@ -25,24 +26,26 @@ class Snapshot:
     def copy(self, entry: Entry) -> Version | None:
         return self.data.copy(entry, self.run)
 
+    def links(self, version: Version) -> Links | None:
+        return self.data.links(version, self.run)
+
     def rendering(self, entry: Entry) -> Rendering | None:
         """What the browser saw of its copy."""
         version = self.copy(entry) if entry.rendered else None
-        links = self.data.links(version) if version else None
-        return links.rendering if links else None
+        return self.data.rendering(version, self.run) if version else None
 
     def has_copy(self, entry: Entry) -> bool:
         return bool(entry.media_type) and (self.run is None or self.copy(entry) is not None)
 
     def redirect(self, entry: Entry) -> tuple[int, str] | None:
         if self.run is None:
-            return entry.redirect
+            return None if entry.redirect and entry.media_type and entry.rule == DOUBT else entry.redirect
         answers = [v for v in self.data.versions(entry) if v.run <= self.run and not v.held]
         return next((v.redirect for v in reversed(answers) if v.body or v.redirect), None)
 
     def destination(self, entry: Entry) -> tuple[Entry, str] | None:
         """The last copy along the redirects from `entry`, and the fragment that they add."""
-        found, fragment = None, ""
+        first, found, fragment = entry, None, ""
         for _ in range(MAX_REDIRECTS + 1):
             if self.has_copy(entry):
                 found = entry, fragment
@@ -50,4 +53,23 @@ class Snapshot:
             if redirect is None:
                 break
             entry, fragment = self._catalog[redirect[0]], redirect[1] or fragment
-        return found
+        if found and found[0] is first:
+            return found
+        is_dropped = urls.target(found[0].url) == "/" if found else entry.outcome == Outcome.GONE
+        return (former, "") if is_dropped and (former := self._before_the_move(first)) else found
+
+    def _before_the_move(self, entry: Entry) -> Entry | None:
+        """The copy from the site's former host, of a page that the new host lacks or sends home."""
+        if len(self._origins) < 2 or urls.origin(entry.url) not in self._origins:
+            return None
+        formers = (self._catalog.find(origin + urls.target(entry.url)) for origin in self._origins)
+        return next((e for e in formers if e and e is not entry and self._is_left_behind(e)), None)
+
+    def _is_left_behind(self, entry: Entry) -> bool:
+        return entry.outcome != Outcome.SAVED and self.has_copy(entry) and urls.target(entry.url) != "/"
+
+    @cached_property
+    def _origins(self) -> list[str]:
+        """Wherever a start page has been."""
+        landings = self.data.landings()
+        return sorted({urls.origin(url) for start, pages in landings.items() for url in (start, *pages)})

@@ -12,9 +12,9 @@ from harvest.data.plan import plan_for_project
 from harvest.data.records import Entry, Run, Version
 from harvest.data.snapshot import Snapshot
 from harvest.errors import DamagedBodyError, ProjectError
+from harvest.localize.file_names import FileNames
 from harvest.localize.hurry import Hurry
 from harvest.localize.localizer import Localizer, write_index
-from harvest.localize.roster import Roster
 from harvest.parse import media
 
 Item = TypeVar("Item")
@@ -80,7 +80,7 @@ class Source:
         if damaged := localizer.write_all(Hurry(self._stop)):
             raise damage(damaged[0])
         self._check_stop()
-        roster = Roster(self.snapshot, root / "site")
+        roster = FileNames(self.snapshot, root / "site")
         roster.settle(self.data.catalog)
         copies = {
             roster.name(entry): Described(entry.url, version.media_type, version.title)

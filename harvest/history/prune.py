@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from harvest.config.schema import History
 from harvest.data import files
-from harvest.data.manager import DataManager, last_copy
+from harvest.data.manager import DataManager
+from harvest.data.reading import last_copy
 from harvest.data.records import Entry, Outcome, Version
 
 
@@ -25,12 +26,15 @@ class Pruning(Struct):
 def plan_pruning(data: DataManager, keep: History, gone: bool = False) -> Pruning:
     """A version stays if either setting keeps it. With `gone`, vanished URLs lose their last copy too."""
     doomed, needed, freed = [], set(), {}
-    finished = data.last_finished_run()
+    trusted = {run.number for run in data.runs() if run.state == "finished" and not run.doubtful}
+    last_trusted = max(trusted, default=0)
     for entry in data.catalog:
         versions = data.versions(entry)
-        vanished = gone and entry.outcome == Outcome.GONE and bool(entry.media_type)
-        # What an unfinished run brought may yet prove to be a stand-in, so it supersedes nothing.
-        settled = [version for version in versions if version.run <= finished]
+        vanished = (
+            gone and entry.outcome == Outcome.GONE and bool(entry.media_type) and entry.checked in trusted
+        )
+        # What a doubtful or unfinished run brought supersedes nothing, until a sound run has confirmed it.
+        settled = [version for version in versions if version.run <= last_trusted]
         losing = [v for v in versions if v.body] if vanished else _superseded(settled, keep)
         if losing:
             doomed.append(Doomed(entry, losing, vanished))
@@ -44,23 +48,19 @@ def plan_pruning(data: DataManager, keep: History, gone: bool = False) -> Prunin
 
 
 def prune(data: DataManager, pruning: Pruning) -> None:
-    """The records go first: a crash in between leaves spare files, never a version without its body."""
-    pages = []
+    """The records go first: a crash in between leaves spare files, never a version without its body.
+
+    The file of a URL that has lost its last copy goes when site/ is next written.
+    """
     with data.lock:
         broken = last_pruned_run(data)
         for item in pruning.doomed:
             versions = data.versions(item.entry)
             broken = max([broken, *(_successor(versions, v).run - 1 for v in item.versions if not v.held)])
-            for version in item.versions:
-                data.put_links(version, None)
-            data.put_versions(item.entry, [version for version in versions if version not in item.versions])
-            if item.last_copy:
-                pages.append(item.entry.name)
-                item.entry.media_type, item.entry.size, item.entry.name, item.entry.written = "", 0, "", 0
-                data.catalog.touch(item.entry)
+            data.drop_versions(item.entry, item.versions)
         data.put_note("pruned", broken)
     data.commit()
-    for path in (*pruning.bodies, *(f"{data.project.site}/{name}" for name in pages if name)):
+    for path in pruning.bodies:
         files.remove(path)
 
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from harvest import urls
+from harvest.data.catalog import MAX_REDIRECTS
 from harvest.data.records import Entry, Links
-from harvest.data.snapshot import MAX_REDIRECTS, Snapshot
+from harvest.data.snapshot import Snapshot
 from harvest.parse.model import NEEDED, Kind
 
 NOTHING = "data:,"  # loads without a request, as any kind of resource

@@ -29,6 +29,11 @@ class Hurry:
         self._states = bytearray()  # by id, as there may be a million
         self._owed = 0
         self.passed_over = 0
+        self.out_of_room = False
+
+    def run_out_of_room(self) -> None:
+        self.out_of_room, self._end = True, 0
+        self.passed_over += 1
 
     @property
     def has_begun(self) -> bool:
@@ -43,9 +48,11 @@ class Hurry:
             if done and self.has_begun and monotonic() + kept_back > self._end:
                 self.passed_over += len(entries) - done
                 return
+            passed_over = self.passed_over
             yield entry
-            self._owed -= self._state(entry) == _OWED
-            self._states[entry.id] = _DONE
+            if passed_over == self.passed_over:
+                self._owed -= self._state(entry) == _OWED
+                self._states[entry.id] = _DONE
 
     def promise(self, page: Entry) -> bool:
         """Return whether this page will have a file."""

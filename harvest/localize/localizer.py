@@ -3,28 +3,31 @@
 import hashlib
 import html
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import msgspec
 
 from harvest.config.schema import Config
 from harvest.data import files
 from harvest.data.ads import ad_hosts
+from harvest.data.bodies import LARGE
 from harvest.data.records import Body, Entry, Links, Version
 from harvest.data.snapshot import Snapshot
 from harvest.errors import DamagedBodyError
 from harvest.localize.addresses import Address, Addresses, quoted
+from harvest.localize.file_names import FileNames
 from harvest.localize.hurry import MOST_NAMED, SECONDS, Hurry, placeholder
 from harvest.localize.rewrite import Rewriter, inlined_links
-from harvest.localize.roster import Roster
 from harvest.localize.scripts.support import ScriptSupport
 from harvest.parse import layout, media
+from harvest.parse.model import Kind
+from harvest.wording import count
 
 # Raise it when the same inputs give other output, and every file is made again.
 VERSION = 1
@@ -44,57 +47,67 @@ class Localizer:
         self._ad_hosts = ad_hosts(config).entries
         self._snapshot, self._data, self._options = snapshot, snapshot.data, config.localize
         self._folder = folder.absolute()
-        self._roster = Roster(snapshot, self._folder)
-        if not self._roster.recorded:
+        self._names = FileNames(snapshot, self._folder, config.limits.free_space)
+        self._files = self._names.files
+        if not self._names.recorded:
             self._options = msgspec.structs.replace(config.localize, links="relative")
         self._inlined = lru_cache(maxsize=16)(self._read_for_inlining)
         self._scripts = self._script_support()
         self._swept = False
+        self._hurry = Hurry()
+        self._first: set[Entry] = set()
+        if self._names.recorded:
+            self._data.take_over_files()
 
-    def write_all(self, hurry: Hurry | None = None) -> list[Entry]:
-        """Returns the entries whose bodies proved damaged."""
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._files.close_journal()
+
+    def write_all(self, hurry: Hurry | None = None, starts: Sequence[Entry] = ()) -> list[Entry]:
+        """Returns the entries whose bodies proved damaged. `starts` and what they need come first."""
         hurry, catalog = hurry or Hurry(), self._data.catalog
-        self._roster.settle(catalog, MOST_NAMED if hurry.has_begun else None)
-        self._roster.forget_taken_names()
+        self._hurry, self._first = hurry, self._with_needs(starts)
+        self._names.settle(catalog, MOST_NAMED if hurry.has_begun else None)
+        self._names.forget_taken_names()
         others, sheets, pages = self._in_order()
         addresses = self._addresses(partial(self._name_to_link, hurry))
         damaged = self._write_each(hurry.in_time(others, spare=SECONDS / 2), addresses)
         damaged += self._write_each(sheets, addresses)
         damaged += self._write_each(hurry.in_time(pages), addresses)
         if not hurry.has_begun:
-            return damaged + self._scripts.write_shared(self._roster.name, self._folder)
+            if self._names.recorded:
+                self._data.commit()
+                self._files.clear_journal()
+            return damaged + self._scripts.write_shared(self._names.name, self._folder)
         hurry.passed_over += sum(1 for entry in catalog if entry.media_type and not entry.name)
         for page in catalog.many(list(hurry.owed())):
             if not self._name_if_there(page):
-                self._record(page, 0)
-                files.write(self._path(page.name), placeholder(page.url))
+                self._record(page, 0, self._files.write(page, page.name, placeholder(page.url), None))
         if self._scripts.used:
             self._scripts.write_shared(lambda entry: entry.name if entry.written else "", self._folder)
         return damaged
 
     def write(self, entry: Entry) -> None:
         """Write one file now. Its links to files that are not there yet stay online until `write_all`."""
-        self._roster.settle([entry])
+        self._names.settle([entry])
         self._write_each([entry], self._addresses(self._name_if_there))
 
     def altered(self) -> Iterator[Entry]:
-        """Those whose files are on record as current, but do not hold what was written."""
-        addresses = self._addresses(self._roster.name)
-        for entry in self._data.catalog:
-            path = self._path(entry.name)
-            recipe = self._recipe(entry, addresses) if entry.written and os.path.isfile(path) else None
-            with suppress(DamagedBodyError):  # then nobody can tell
-                if (
-                    recipe
-                    and entry.written == recipe.signature
-                    and not _holds(path, recipe.body, recipe.content())
-                ):
-                    yield entry
+        """Those whose files do not hold what was written."""
+        return (entry for entry in self._data.catalog if entry.written and self._files.is_altered(entry))
+
+    def remark_on_edits(self) -> str:
+        if not (moved := self._files.set_aside):
+            return ""
+        what = count(len(moved), "file of site/ was", "files of site/ were")
+        return f"{what} not as harvest left it, and had to be replaced. Your version is kept: {moved[0]}"
 
     def file_of(self, entry: Entry) -> str:
         """The file that a link to `entry` leads to, relative to the folder; empty if there is none."""
         found = self._snapshot.destination(entry)
-        return self._roster.name(found[0]) if found else ""
+        return self._names.name(found[0]) if found else ""
 
     def _addresses(self, name_of: Callable[[Entry], str]) -> Addresses:
         self._inlined.cache_clear()
@@ -107,8 +120,8 @@ class Localizer:
 
     def _in_order(self) -> tuple[list[Entry], list[Entry], list[Entry]]:
         """Other files, style sheets and pages. In each, the missing come first, then the last changed."""
-        named = sorted(filter(self._roster.name, self._data.catalog), key=lambda e: e.changed, reverse=True)
-        named.sort(key=lambda entry: bool(entry.written))
+        named = sorted(filter(self._names.name, self._data.catalog), key=lambda e: e.changed, reverse=True)
+        named.sort(key=lambda entry: (entry not in self._first, bool(entry.written)))
         return (
             [
                 entry
@@ -119,18 +132,24 @@ class Localizer:
             [entry for entry in named if media.is_page(entry.media_type)],
         )
 
+    def _with_needs(self, pages: Sequence[Entry]) -> set[Entry]:
+        found = {place[0] for page in pages if (place := self._snapshot.destination(page))}
+        for page in list(found):
+            version = self._snapshot.copy(page)
+            if links := version and self._snapshot.links(version):
+                pairs = zip(self._data.catalog.many(links.ids), links.kinds, strict=True)
+                found.update(entry for entry, kind in pairs if kind & (Kind.STYLE | Kind.SCRIPT | Kind.IMAGE))
+        return found
+
     def _name_to_link(self, hurry: Hurry, entry: Entry) -> str:
-        name = self._roster.name(entry)
+        name = self._names.name(entry)
         if name and media.is_page(entry.media_type):
             return name if hurry.promise(entry) else self._name_if_there(entry)
         return self._name_if_there(entry) if hurry.has_begun and entry.media_type != media.CSS else name
 
     def _name_if_there(self, entry: Entry) -> str:
-        name = self._roster.name(entry)
-        return name if name and os.path.exists(self._path(name)) else ""
-
-    def _path(self, name: str) -> str:
-        return f"{self._folder}/{name}"
+        name = self._names.name(entry)
+        return name if name and os.path.exists(self._files.path(name)) else ""
 
     def _write_each(self, entries: Iterable[Entry], addresses: Addresses) -> list[Entry]:
         damaged = []
@@ -144,31 +163,39 @@ class Localizer:
     def _write(self, entry: Entry, addresses: Addresses) -> None:
         if not (recipe := self._recipe(entry, addresses)):
             return
-        path = self._path(self._roster.name(entry))
-        there = os.path.exists(path)
-        if not (there and self._roster.recorded and entry.written == recipe.signature):
-            self._sweep_drafts()
-            content = recipe.content()
-            if not (there and _holds(path, recipe.body, content)):
-                self._save(path, recipe.version, recipe.body, content)
-        self._record(entry, recipe.signature)
+        name = self._names.name(entry)
+        if (
+            self._names.recorded
+            and entry.written == recipe.signature
+            and os.path.exists(self._files.path(name))
+        ):
+            return
+        if not (self._files.has_room_for(recipe.body.size) or self._is_essential(entry, recipe.body)):
+            self._hurry.run_out_of_room()
+            return
+        self._sweep_drafts()
+        content = recipe.content()
+        modified = _timestamp(recipe.version.header("last-modified"))
+        checksum = self._files.write(entry, name, recipe.body if content is None else content, modified)
+        self._record(entry, recipe.signature, checksum)
 
-    def _record(self, entry: Entry, signature: int) -> None:
-        if self._roster.recorded and entry.written != signature:
-            with self._data.lock:
-                entry.written = signature
-                self._data.catalog.touch(entry)
+    def _is_essential(self, entry: Entry, body: Body) -> bool:
+        return entry in self._first and body.size < LARGE
+
+    def _record(self, entry: Entry, signature: int, checksum: int) -> None:
+        if self._names.recorded:
+            self._data.file_written(entry, signature, checksum)
             self._data.keep_up()
 
     def _recipe(self, entry: Entry, addresses: Addresses) -> _Recipe | None:
-        owner = self._roster.owner(entry)
+        owner = self._names.owner(entry)
         version = self._snapshot.copy(owner)
         if version is None or version.body is None:
             return None
-        links = None if self._options.links == "none" else self._data.links(version)
-        frozen = self._scripts.frozen(links)
+        links = None if self._options.links == "none" else self._snapshot.links(version)
+        frozen = self._scripts.frozen(owner)
         links = frozen.links if frozen else links
-        found = addresses.of(links, self._roster.name(entry)) if links else []
+        found = addresses.of(links, self._names.name(entry)) if links else []
         signature = self._signature(version, links, found, frozen or self._scripts.inputs(owner, links))
         if frozen:
             rewriter = Rewriter(owner, frozen.links.written, found, self._inlined)
@@ -214,19 +241,10 @@ class Localizer:
             return None
         plan = layout.unpack(links.layout)
         more = (
-            self._scripts.page_edits(entry, self._roster.name(entry), links, found, plan)
-            if scripted
-            else None
+            self._scripts.page_edits(entry, self._names.name(entry), links, found, plan) if scripted else None
         )
         rewriter = Rewriter(entry, links.written, found, self._inlined)
         return rewriter.rewrite(self._data.bodies.read(body), version, plan, more)
-
-    def _save(self, path: str, version: Version, body: Body, content: bytes | None) -> None:
-        modified = _timestamp(version.header("last-modified"))
-        if content is None:
-            self._data.bodies.copy_to(body, path, modified)
-        else:
-            files.write(path, content, modified)
 
     def _read_for_inlining(self, entry: Entry) -> tuple[Version, bytes] | None:
         version = self._snapshot.copy(entry)
@@ -240,9 +258,9 @@ class Localizer:
         """A kill leaves a draft only beside a file that is still to be written."""
         if not self._swept:
             self._swept = True
-            for name in self._roster.files_on_disk():
+            for name in self._names.files_on_disk():
                 if name.rpartition("/")[2].startswith(files.DRAFT_PREFIX):
-                    files.remove(self._path(name))
+                    files.remove(self._files.path(name))
 
 
 def write_index(path: Path, start_file: str) -> None:
@@ -255,16 +273,6 @@ def write_index(path: Path, start_file: str) -> None:
     ).encode()
     if not path.is_file() or path.read_bytes() != page:
         files.write(path, page)
-
-
-def _holds(path: str, body: Body, content: bytes | None) -> bool:
-    size, digest = (
-        (body.size, body.sha256) if content is None else (len(content), hashlib.sha256(content).digest())
-    )
-    if os.path.getsize(path) != size:
-        return False
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").digest() == digest
 
 
 @lru_cache(maxsize=256)

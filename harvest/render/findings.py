@@ -1,13 +1,9 @@
 """Adds what scripts ask for to a document's stored links, so that a refresh follows them like any other."""
 
-import time
-
-import msgspec
-
 from harvest import registry
-from harvest.crawl.walk import Walk
+from harvest.crawl.frontier.walk import Walk
 from harvest.data.manager import DataManager
-from harvest.data.records import Entry, Links, Rendered, Version
+from harvest.data.records import Entry, Links, Version
 from harvest.rules.spelling import Spelling
 
 
@@ -21,31 +17,12 @@ class Findings:
         return self._walk.takes_in(entry)
 
     def entry(self, url: str) -> Entry:
-        with self._data.lock:
-            return self._data.catalog.add(self._spelling.canonical(url))
-
-    def mark(self, page: Entry, rendered: Rendered) -> None:
-        with self._data.lock:
-            page.rendered = rendered
-            self._data.catalog.touch(page)
+        return self._data.entry(self._spelling.canonical(url))
 
     def stored(self, entry: Entry) -> tuple[Version, Links] | None:
         version = self._data.copy(entry)
         links = self._data.links(version) if version else None
         return (version, links) if version and links and links.scripting else None
-
-    def renew(self, page: Entry, version: Version, links: Links) -> Version:
-        """The same body as a version of this run, so that what was frozen of it stays in the history."""
-        if version.run == self._walk.run:
-            return version
-        with self._data.lock:
-            serial = self._data.next_serial()
-            new = msgspec.structs.replace(version, serial=serial, run=self._walk.run, time=time.time())
-            self._data.put_versions(page, [*self._data.versions(page), new])
-            self._data.put_links(new, links)
-            page.changed = new.run
-            self._data.catalog.touch(page)
-        return new
 
     def add(
         self, entry: Entry, version: Version, links: Links, found: list[tuple[str, int]], keep: bool

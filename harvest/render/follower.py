@@ -1,7 +1,6 @@
 """Follows the references in a script file that only a page gives meaning to. It needs no browser."""
 
 from harvest import registry, urls
-from harvest.crawl.crawler import Phase
 from harvest.data.manager import DataManager
 from harvest.data.records import NOWHERE, Entry
 from harvest.errors import DamagedBodyError
@@ -10,6 +9,7 @@ from harvest.parse.model import Kind
 from harvest.parse.text import utf8_form
 from harvest.render.findings import Findings
 from harvest.rules.scope import Scope
+from harvest.run.phase import Phase
 
 _MOST_ANCESTORS = 100
 

@@ -2,10 +2,9 @@
 
 from harvest import registry
 from harvest.config.schema import Config
-from harvest.crawl.reader import Reader
-from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Frozen, Rendering
 from harvest.errors import RefusedError
+from harvest.fetch.reader import Reader
 from harvest.parse import media
 from harvest.parse.document import Source, parse
 from harvest.render.sight import Sight
@@ -14,7 +13,6 @@ from harvest.render.sight import Sight
 class Freezer:
     def __init__(self) -> None:
         self._parser = registry.get(Config).parser
-        self._data = registry.get(DataManager)
         self._reader = registry.get(Reader)
 
     def freeze(self, page: Entry, rendering: Rendering, sight: Sight) -> list[tuple[str, int]]:
@@ -25,7 +23,6 @@ class Freezer:
         except RefusedError as error:
             rendering.conclude("flawed", f"it cannot be saved as rendered: {error}")
             return []
-        with self._data.lock:
-            rendering.frozen = Frozen(content, self._reader.links(document))
+        rendering.frozen = Frozen(content, self._reader.links(document))
         rendering.conclude("frozen", rendering.remark)
         return list(zip(document.urls, document.kinds, strict=True))

@@ -1,6 +1,5 @@
 """Registers the steps that concern scripts, in the order in which they take their turns."""
 
-from harvest.crawl.crawler import Phase
 from harvest.registry import Registry
 from harvest.render.findings import Findings
 from harvest.render.follower import Follower
@@ -9,6 +8,7 @@ from harvest.render.proof import Proof
 from harvest.render.remarks import Remarks
 from harvest.render.renderer import Renderer
 from harvest.render.station import Station
+from harvest.run.phase import Phase
 
 
 def add_script_phases(parts: Registry) -> None:

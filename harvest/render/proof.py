@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from harvest import registry
 from harvest.config.schema import Config
-from harvest.crawl.crawler import Phase
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Links, Rendered, Rendering, Version
 from harvest.events import Events
@@ -16,6 +15,7 @@ from harvest.render.sight import Sight, words
 from harvest.render.station import Station
 from harvest.render.supplier import Supplier
 from harvest.rules.scope import Scope
+from harvest.run.phase import Phase
 
 if TYPE_CHECKING:
     from harvest.render.driver import Errand
@@ -74,7 +74,7 @@ class Proof(Phase):
     def _due(self) -> Iterator[_Case]:
         for page in [entry for entry in self._data.catalog if entry.rendered and entry.written]:
             stored = self._findings.stored(page)
-            if stored and (rendering := stored[1].rendering) and rendering.proof == "due":
+            if stored and (rendering := self._data.rendering(stored[0])) and rendering.proof == "due":
                 yield _Case(page, *stored, rendering)
 
     def _repair(self, case: _Case, sight: Sight) -> bool:
@@ -89,6 +89,7 @@ class Proof(Phase):
         if not found or case.rendering.repairs >= MOST_REPAIRS:
             return False
         case.rendering.repairs += 1
+        self._data.put_rendering(case.version, case.rendering)
         self._findings.add(case.page, case.version, case.links, found, keep=True)
         return before != [entry.accepted for entry, _ in roles]
 
@@ -99,7 +100,7 @@ class Proof(Phase):
             self._events.log("warning", f"{case.page.url}: {case.rendering.remark}")
         else:
             case.rendering.conclude("good")
-        self._data.put_links(case.version, case.links)
+        self._data.put_rendering(case.version, case.rendering)
 
     def _look_again(self, doubtful: list[_Case]) -> bool:
         """Words that differ between two live visits, as a quote of the day does, prove nothing."""
@@ -116,9 +117,10 @@ class Proof(Phase):
             elif loss := case.loss(words(sight.text).intersection(rendering.words)):
                 rendering.remark, frozen = loss, True
                 found = self._freezer.freeze(case.page, rendering, sight)
-                self._findings.mark(case.page, Rendered.AND_FROZEN)
+                self._data.mark_rendered(case.page, Rendered.AND_FROZEN)
                 self._events.log("warning", f"{case.page.url} is saved without its scripts: {loss}")
             else:
                 rendering.conclude("good")
+            self._data.put_rendering(case.version, rendering)
             self._findings.add(case.page, case.version, case.links, found, keep=True)
         return frozen

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from harvest import registry
-from harvest.crawl.crawler import Phase
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry
 from harvest.data.snapshot import Snapshot
@@ -12,6 +11,7 @@ from harvest.localize.scripts.support import ScriptSupport
 from harvest.parse.model import EMPTY_SHELL
 from harvest.render.findings import Findings
 from harvest.render.station import Station
+from harvest.run.phase import Phase
 
 _FATES = {
     "frozen": "saved as rendered, without scripts, which did not work from disk",
@@ -32,7 +32,7 @@ class Remarks(Phase):
         fates = defaultdict(list)
         for page in self._data.catalog:
             if (page.rendered or page.template == EMPTY_SHELL) and (stored := self._findings.stored(page)):
-                rendering = stored[1].rendering
+                rendering = self._data.rendering(stored[0])
                 if rendering and rendering.remark:
                     fates[rendering.proof].append(f"{page.url} ({rendering.remark})")
                 elif not rendering and page.template == EMPTY_SHELL and support.has_runtime(page, stored[1]):

@@ -7,8 +7,6 @@ import msgspec
 
 from harvest import registry, urls
 from harvest.config.schema import Config
-from harvest.crawl.crawler import Phase
-from harvest.crawl.walk import Walk
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Links, Outcome, Rendered, Rendering, Version
 from harvest.data.snapshot import Snapshot
@@ -24,6 +22,7 @@ from harvest.render.sight import Sight, fingerprint, words
 from harvest.render.station import Station
 from harvest.render.supplier import Supplier
 from harvest.rules.scope import Scope
+from harvest.run.phase import Phase
 
 if TYPE_CHECKING:
     from harvest.render.driver import Errand
@@ -43,7 +42,6 @@ class Renderer(Phase):
         self._freezer = registry.get(Freezer)
         self._scope = registry.get(Scope)
         self._station = registry.get(Station)
-        self._walk = registry.get(Walk)
         self._snapshot = Snapshot(self._data)
         self._freezes = config.localize.scripts == "frozen"
         self._every = config.render == "always" or self._freezes
@@ -89,7 +87,7 @@ class Renderer(Phase):
         if not (stored := self._findings.stored(page)):
             return False
         links = stored[1]
-        rendering = links.rendering
+        rendering = self._data.rendering(stored[0])
         if rendering is None or rendering.proof == "unseen":
             return True
         if rendering.frozen and page.outcome != Outcome.SAVED:
@@ -108,27 +106,26 @@ class Renderer(Phase):
     def _record(self, supplier: Supplier, sight: Sight) -> None:
         page = supplier.page
         if not (stored := self._findings.stored(page)):
-            return self._findings.mark(page, Rendered.IN_VAIN)
+            return self._data.mark_rendered(page, Rendered.IN_VAIN)
         version, links = stored
         if sight.fault:
             return self._record_fault(supplier, sight, version, links)
-        if links.rendering and links.rendering.frozen:
-            version = self._findings.renew(page, version, links)
         seen = words(sight.text)
         written = seen - self._own_words(version)
-        links.rendering = Rendering(self._walk.run, blocking=sorted(set(sight.blocking)))
+        rendering = Rendering(self._data.run, blocking=sorted(set(sight.blocking)))
         found = supplier.found(sight, links)
         if self._freezes:
-            found += self._freezer.freeze(page, links.rendering, sight)
+            found += self._freezer.freeze(page, rendering, sight)
         elif written and not sight.leaves:
-            links.rendering.shown = sight.frozen.encode(errors="replace")
+            rendering.shown = sight.frozen.encode(errors="replace")
         if sight.shortfall:
-            links.rendering.conclude("flawed", sight.shortfall)
+            rendering.conclude("flawed", sight.shortfall)
             self._events.log("warning", f"{page.url}: {sight.shortfall}")
         elif not (sight.leaves or self._freezes):
-            links.rendering.proof = "due"
-            links.rendering.words, links.rendering.written = sorted(seen), sorted(written)
-            links.rendering.errors = sight.errors
+            rendering.proof = "due"
+            rendering.words, rendering.written = sorted(seen), sorted(written)
+            rendering.errors = sight.errors
+        self._data.put_rendering(version, rendering)
         # To the trap rule a page reads as it does in the browser: shells are all alike.
         as_seen = msgspec.structs.replace(version, fingerprint=fingerprint(sight.text))
         self._findings.add(page, as_seen if written else version, links, found, keep=False)
@@ -137,16 +134,17 @@ class Renderer(Phase):
     def _record_fault(self, supplier: Supplier, sight: Sight, version: Version, links: Links) -> None:
         """What an earlier visit left stays in use, and the next run tries again."""
         self._events.log("warning", f"cannot render {supplier.page.url}: {sight.fault}")
-        rendering = links.rendering = links.rendering or Rendering(self._walk.run)
+        rendering = self._data.rendering(version) or Rendering(self._data.run)
         if not rendering.frozen:
             rendering.conclude("unseen", sight.fault)
+            self._data.put_rendering(version, rendering)
         self._findings.add(supplier.page, version, links, supplier.found(sight, links), keep=True)
         self._mark(supplier)
 
     def _mark(self, supplier: Supplier, mostly_written: bool = False) -> None:
         page = supplier.page
         finds = sum(map(self._is_novel, supplier.news())) or mostly_written
-        self._findings.mark(
+        self._data.mark_rendered(
             page, Rendered.WITH_FINDS if finds or page.rendered > Rendered.IN_VAIN else Rendered.IN_VAIN
         )
 

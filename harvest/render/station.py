@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 from harvest import registry
 from harvest.config.schema import Config
-from harvest.crawl.halt import Halt
-from harvest.crawl.supervisor import Supervisor
 from harvest.errors import BrowserError
 from harvest.events import Events, Working
 from harvest.net.identity import Identity
 from harvest.render.sight import Sight
+from harvest.run.monitor import Monitor
+from harvest.stop import Stop
 
 if TYPE_CHECKING:
     from harvest.render.driver import Driver, Errand
@@ -22,8 +22,8 @@ class Station:
     def __init__(self) -> None:
         config = registry.get(Config)
         self._events = registry.get(Events)
-        self._halt = registry.get(Halt)
-        self._supervisor = registry.get(Supervisor)
+        self._stop = registry.get(Stop)
+        self._monitor = registry.get(Monitor)
         self._storage = {origin: own.local_storage for origin, own in registry.get(Identity).stored.items()}
         self._driver: Driver | None = None
         self._required = config.render == "always" or config.localize.scripts == "frozen"
@@ -53,21 +53,21 @@ class Station:
             self._events.emit(Working(True, phase))
             for seen in driver.visit_each(lambda: chosen.pop() if chosen else choose()):
                 yield seen
-                self._supervisor.heed_time()
-                self._halt.check()
+                self._monitor.heed_time()
+                self._stop.check()
         except BrowserError as error:
             self._check_stop()
             self.refusal = str(error)
             self._events.log("warning" if self._driver else "info", f"pages are not rendered: {error}")
             if self._required:
-                self._halt.call(f"Cannot render pages: {error}")
-        if self._driver and not self._halt.reason:
+                self._stop.request(f"Cannot render pages: {error}")
+        if self._driver and not self._stop.reason:
             self._events.emit(Working(True, "crawling"))
 
     def _check_stop(self) -> None:
         """Ctrl-C reaches the browser too, and what that does to a visit is no fault of the page."""
-        self._supervisor.heed_stop()
-        self._halt.check()
+        self._stop.heed_interrupt()
+        self._stop.check()
 
     def _start(self) -> "Driver":
         from harvest.render.browser import program

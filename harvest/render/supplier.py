@@ -1,13 +1,13 @@
 """Answers the browser's requests through the crawl, so that its rules, throttle, cookies and guards hold."""
 
 from harvest import registry, urls
-from harvest.crawl.crawler import Crawler
-from harvest.crawl.posts import Posts
+from harvest.data.catalog import MAX_REDIRECTS
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Links, Outcome
-from harvest.data.snapshot import MAX_REDIRECTS, Snapshot
+from harvest.data.snapshot import Snapshot
 from harvest.errors import DamagedBodyError, StoppedError
 from harvest.events import Events
+from harvest.fetch.posts import Posts
 from harvest.net.identity import Identity
 from harvest.parse import media
 from harvest.parse.document import MAX_PARSED_SIZE
@@ -15,6 +15,7 @@ from harvest.parse.model import READ_BY_SCRIPTS, Kind
 from harvest.render.findings import Findings
 from harvest.render.sight import Answer, Sight, Want
 from harvest.rules.scope import Scope
+from harvest.run.crawler import Crawler
 
 _PAGE_EXTENSIONS = ("", "html", "htm", "php", "asp", "aspx", "jsp")
 _DATA_EXTENSIONS = ("json", "txt", "xml", "wasm")

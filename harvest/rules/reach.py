@@ -14,7 +14,12 @@ _SITEMAP = Verdict("sitemaps", "a sitemap or feed", accepted=True)
 _WITHIN = Verdict("fetch_level", "within the fetch level", accepted=True)
 _OUTSIDE_FOLDER = Verdict("fetch_level", "outside the start folder", "fetch_level: site")
 _OTHER_HOST = Verdict("fetch_level", "on another host", "fetch_level: neighbours")
-TWIN = Verdict("fetch_level", "on a twin of the site that does not redirect to it", "fetch_level: neighbours")
+TWIN = Verdict(
+    "fetch_level",
+    "on a twin of the site that does not redirect to it",
+    "fetch_level: neighbours",
+    code="twin",
+)
 _OUTSIDE_IMAGE = Verdict("external_images", "an image on another host", "external_images: true")
 _OUTSIDE_STYLE = Verdict("external_stylesheets", "a stylesheet on another host", "external_stylesheets: true")
 

@@ -3,15 +3,14 @@
 from harvest import registry, urls
 from harvest.config.hosts import HostList
 from harvest.config.schema import Config, FetchLevel
-from harvest.data.manager import DataManager
 
 
 class Scope:
-    def __init__(self) -> None:
-        self._data = registry.get(DataManager)
+    def __init__(self, landings: dict[str, list[str]]) -> None:
+        """`landings` has, by start URL, the pages to which it has led."""
         self._config = registry.get(Config)
         self._starts = self._config.url
-        self._landings = self._data.note("landings", dict[str, list[str]]) or {}
+        self.landings = landings
         self._derive()
 
     def on_site(self, url: str) -> bool:
@@ -39,22 +38,21 @@ class Scope:
 
     def move_to_twin(self, start: str, page: str) -> None:
         """The site has taken up or dropped `www.` or `https`, and its folders stay what they were."""
-        landings = self._landings[start]
+        landings = self.landings[start]
         self.land(start, [*landings, *(urls.origin(page) + urls.target(url) for url in landings)])
 
     def has_landed(self, start: str) -> bool:
-        return start in self._landings
+        return start in self.landings
 
     def land(self, start: str, landings: list[str]) -> None:
         """Take in the folders of `landings`, the pages to which `start` leads."""
-        self._landings[start] = landings
-        self._data.put_note("landings", self._landings)
+        self.landings[start] = landings
         self._derive()
 
     def _derive(self) -> None:
         everywhere, folders = [], set()
         for start in self._starts:
-            landings = self._landings.get(start, [])
+            landings = self.landings.get(start, [])
             everywhere += [start, *landings]
             # /docs that lands in /docs/ named that folder, not the one above it.
             named = urls.path(start) + "/"

@@ -31,6 +31,7 @@ class Spelling:
         self._ignored = re.compile(names, re.IGNORECASE) if names else None
         self._surplus = surplus_parameters(config)
         self.aliases = dict(read_alias(alias, host) for alias, host in config.hosts.aliases.items())
+        self.respelled = "/" if self.aliases else "="  # `canonical` leaves a known URL without this as it is
         self._rooted: Callable[[str], str] | None = None
         if any(url.startswith("file:") for url in config.url):
             from harvest.net import local

@@ -99,7 +99,8 @@ class Pieces:
             for path in (self.folder / segment.name).glob("*.js"):
                 target = folder / segment.name / path.name
                 if not target.exists() or target.stat().st_size != path.stat().st_size:
-                    files.share(path, target)
+                    with files.replacing(target) as draft:
+                        files.copy(path, draft)
         copy.commit(manifest)
 
     def _keep_only(self, manifest: Manifest) -> None:

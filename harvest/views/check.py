@@ -10,15 +10,15 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from harvest.config.schema import Config
-from harvest.data.bodies import describe
-from harvest.data.manager import DataManager, last_copy
-from harvest.data.records import DAMAGED, Body, Entry
+from harvest.data.manager import DataManager
+from harvest.data.reading import last_copy
+from harvest.data.records import Body, Entry
 from harvest.data.snapshot import Snapshot
 from harvest.errors import RefusedError
+from harvest.localize.file_names import FileNames
 from harvest.localize.localizer import Localizer, write_index
-from harvest.localize.roster import Roster
 from harvest.parse import media
-from harvest.parse.document import MAX_PARSED_SIZE, Source, parse
+from harvest.parse.document import Source, parse
 from harvest.parse.model import NOT_FETCHED, Kind
 
 # A script's own references are not rewritten, but looked up as it runs.
@@ -53,25 +53,24 @@ class Checker:
         checkup.faults += self._check_site(checkup)
         return checkup
 
-    def repair(self, faults: list[Fault]) -> None:
-        """Mend what the store or site/ can. A URL whose only copy is damaged is marked to be fetched."""
+    def repair(self, faults: list[Fault]) -> str:
+        """Mend what the store or site/ can. A URL whose only copy is damaged is marked to be fetched.
+
+        Returns a sentence if files of the user's were set aside.
+        """
         catalog = self._data.catalog
         for fault in faults:
             if entry := catalog.find(fault.url):
                 if fault.what.startswith("damaged"):
                     self._mend_store(entry)
                 else:
-                    entry.written = 0
-                catalog.touch(entry)
+                    self._data.file_outdated(entry)
         if not self._config.scan:
             self._localizer.write_all()
-        for entry in catalog:
-            if entry.checked == DAMAGED:
-                entry.written = 0  # a large file shares its bytes, and so its damage, with the original
-                catalog.touch(entry)
         if (run := self._data.last_run()) and run.start_page:
             write_index(self._project.index, run.start_page)
         self._data.commit()
+        return self._localizer.remark_on_edits()
 
     def _check_bodies(self, checkup: Checkup) -> Iterator[Fault]:
         intact: dict[Body, bool] = {}
@@ -91,7 +90,7 @@ class Checker:
 
     def _check_site(self, checkup: Checkup) -> Iterator[Fault]:
         # Listed, not asked for one by one: a link in the wrong case would work here and fail on Linux.
-        on_disk = Roster(Snapshot(self._data), self._project.site).files_on_disk()
+        on_disk = FileNames(Snapshot(self._data), self._project.site).files_on_disk()
         present = {name for name in on_disk if name.rpartition("/")[2]}
         root = f"{self._project.site.as_uri()}/"
         leads_to_file = lru_cache(maxsize=65536)(lambda url: _name_in(root, url) in present)
@@ -128,17 +127,13 @@ class Checker:
         current = last_copy(versions)
         if current and current.body and not bodies.intact(current.body):
             path = self._project.site / entry.name
-            fits = path.is_file() and path.stat().st_size == current.body.size <= MAX_PARSED_SIZE
-            content = path.read_bytes() if fits else b""
-            if describe(content, current.body.packed) == current.body:
-                bodies.add(current.body, content)  # site/ had it as the server sent it
+            if path.is_file() and bodies.is_copy(current.body, path):
+                bodies.restore(current.body, path)  # site/ had it as the server sent it
             else:
-                entry.checked = DAMAGED
+                self._data.mark_damaged(entry)
         # Nothing can bring an old version back, and while it is on record every check would fail.
         lost = [v for v in versions if v is not current and v.body and not bodies.intact(v.body)]
-        for version in lost:
-            self._data.put_links(version, None)
-        self._data.put_versions(entry, [version for version in versions if version not in lost])
+        self._data.drop_versions(entry, lost)
 
 
 def _name_in(root: str, url: str) -> str:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from harvest import urls
-from harvest.crawl.assessment import UNREMARKABLE
 from harvest.data.manager import DataManager
 from harvest.data.records import NOWHERE, Entry, Outcome, Run, Verdict
 from harvest.errors import DamagedBodyError
@@ -15,6 +14,7 @@ from harvest.history.changes import Change, changes, text_diff
 from harvest.history.prune import last_pruned_run
 from harvest.parse import media
 from harvest.parse.model import NEEDED, Kind
+from harvest.run.result import UNREMARKABLE
 from harvest.views.allowance import Allowance
 from harvest.views.links import BROKEN, end_of, linking_files
 

@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterator
 from msgspec import Struct
 
 from harvest import urls
-from harvest.data.catalog import Catalog
+from harvest.data.catalog import MAX_REDIRECTS, Catalog
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Links, Outcome
-from harvest.data.snapshot import MAX_REDIRECTS
 from harvest.parse import media
 from harvest.parse.model import Kind
 

@@ -9,7 +9,6 @@ import time
 
 import pytest
 
-from harvest.data.records import Outcome
 from tests.support.server import Reply, Site, Wire, html, linking, one_by_one
 from tests.support.sites import paths, words
 
@@ -126,13 +125,12 @@ def test_a_start_page_that_fails_says_so(mirror, site, reply, said):
     assert (result.status, result.urls) == (1, set()) and said in result.output
 
 
-def test_a_page_too_large_to_parse_is_refused_alone(mirror, site, monkeypatch):
-    monkeypatch.setattr("harvest.crawl.download.MAX_PARSED_SIZE", 1_000_000)
+def test_a_page_too_large_to_parse_is_kept_as_it_came(mirror, site, monkeypatch):
+    monkeypatch.setattr("harvest.fetch.download.MAX_PARSED_SIZE", 1_000_000)
     site.routes = {"/": linking("huge", "a"), "/huge": html("x" * 1_100_000), "/a": html("a")}
     result = mirror(site.url)
-    assert (result.status, paths(result, site)) == (0, {"/", "/a"})
-    entry = result.entry(site.url + "huge")
-    assert (entry.outcome, entry.verdict.rule) == (Outcome.SKIPPED, "ceiling")
+    assert (result.status, paths(result, site)) == (3, {"/", "/a", "/huge"})
+    assert result.text(site.url + "huge") == site.routes["/huge"] and "too large to parse" in result.output
 
 
 class BigFile:

@@ -25,7 +25,7 @@ def test_an_unchanged_site_is_neither_parsed_nor_written(mirror, site, monkeypat
     }
     before = stamps(mirror(site.url))
     site.seen.clear()
-    monkeypatch.setattr("harvest.crawl.parsers.Parsers.parse", None)
+    monkeypatch.setattr("harvest.fetch.service.parse", None)
     result = mirror(site.url)
     assert (result.status, result.run.number, stamps(result)) == (0, 2, before)
     assert set(site.asked()) == {*site.routes, "/no"}
@@ -170,20 +170,20 @@ def test_pages_that_differ_only_in_a_request_id_are_no_stand_in(mirror, site):
     assert mirror(site.url).status == 0
 
 
-@pytest.mark.parametrize(("files", "known_at_once"), [(1, False), (5, True)])
-def test_a_notice_is_known_though_the_refresh_was_cut_short(mirror, site, files, known_at_once):
+@pytest.mark.parametrize("files", [1, 5])
+def test_a_notice_is_known_though_the_refresh_was_cut_short(mirror, site, files):
     site.routes = tangle(30)
     before = contents(mirror(site.url))
     site.routes, site.fallback = {}, html("This domain is for sale")
-    assert (contents(mirror(site.url, limits={"files": files})) == before) == known_at_once
+    assert contents(mirror(site.url, limits={"files": files})) == before
     assert contents(mirror.command("refresh")) == before
 
 
 @pytest.mark.parametrize(
     ("target", "reply", "status"),
     [
-        ("/pictures/1.png", html("Sorry, not found"), 0),
-        ("/style.css", moved("/"), 0),
+        ("/pictures/1.png", html("Sorry, not found"), 3),
+        ("/style.css", moved("/"), 3),
         ("/pictures/1.png", Reply(b"", "image/png"), 3),
         ("/p2", "", 3),
     ],

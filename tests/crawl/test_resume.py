@@ -61,6 +61,7 @@ def test_a_kill_at_any_moment_loses_nothing(mirror, undisturbed, site, seed):
     result = mirror(site.url, **settings)
     assert result.status == 0
     assert contents(result) == expected
+    assert not (result.folder / "edited").exists()
 
 
 @pytest.mark.parametrize("lasting", [False, True])

@@ -17,6 +17,8 @@ def test_only_what_was_committed_survives(tmp_path):
     reopened = Store(tmp_path)
     assert (reopened.get("large", bytes), reopened.get("late", int)) == (b"x" * 100_000, None)
     assert not [path for path in tmp_path.iterdir() if path.is_dir()]
+    store.close()
+    reopened.close()
 
 
 def test_a_pickled_row_is_never_loaded(tmp_path):

@@ -132,7 +132,7 @@ class SharedFiles:
         version = self._snapshot.copy(entry)
         if version is None or version.body is None or version.body.size > MAX_PARSED_SIZE:
             return
-        links = self._data.links(version) if version.media_type == media.SCRIPT else None
+        links = self._snapshot.links(version) if version.media_type == media.SCRIPT else None
         script = scripts.unpack(links.scripting.analysis) if links and links.scripting else None
         row.module = script is not None and (script.module or bool(entry.offered & Kind.MODULE))
         as_code = row.module or (script is not None and bool(entry.offered & _RUN))

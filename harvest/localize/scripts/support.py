@@ -32,9 +32,9 @@ class ScriptSupport:
         self._needy: dict[int, bool] = {}
         self.used = False  # some page of this pass has the runtime
 
-    def frozen(self, links: Links | None) -> Frozen | None:
+    def frozen(self, page: Entry) -> Frozen | None:
         """A page that was frozen only because all were goes back to its scripts with the setting."""
-        rendering = links.rendering if links and self._enabled else None
+        rendering = self._snapshot.rendering(page) if self._enabled else None
         needed = rendering and rendering.proof == "frozen" and rendering.remark
         return rendering.frozen if rendering and (needed or self._mode == "frozen") else None
 
@@ -44,7 +44,7 @@ class ScriptSupport:
             return None
         needed = self.has_runtime(entry, links)
         self.used |= needed
-        own = self._key(needed), needed and entry.url, links.rendering and links.rendering.blocking
+        own = self._key(needed), needed and entry.url, self._blocking(entry)
         return __version__, _REVISION, self._enabled, own
 
     def page_needs_runtime(self, entry: Entry, links: Links) -> bool:
@@ -74,8 +74,7 @@ class ScriptSupport:
             if not needed:
                 return list(guard.edits(text, plan.layout, entry.media_type))
             relinked = edits.relinked(links.written[: len(links.written) - links.added], found)
-            blocking = links.rendering.blocking if links.rendering else []
-            boot = edits.boot_tag(name, entry.url, plan.base, relinked, blocking)
+            boot = edits.boot_tag(name, entry.url, plan.base, relinked, self._blocking(entry))
             return [*guard.edits(text, plan.layout, media.HTML, boot), *edits.script_edits(text, plan.layout)]
 
         return make
@@ -109,8 +108,12 @@ class ScriptSupport:
 
     def _gets_runtime(self, page: Entry) -> bool:
         version = self._snapshot.copy(page) if page.template else None
-        links = self._data.links(version) if version else None
-        return links is not None and not self.frozen(links) and self.has_runtime(page, links)
+        links = self._snapshot.links(version) if version else None
+        return links is not None and not self.frozen(page) and self.has_runtime(page, links)
+
+    def _blocking(self, page: Entry) -> list[str]:
+        rendering = self._snapshot.rendering(page)
+        return rendering.blocking if rendering else []
 
     def _key(self, has_runtime: bool) -> str:
         return self._privacy.key if has_runtime or self._privacy.is_private else ""
@@ -119,6 +122,6 @@ class ScriptSupport:
         if id not in self._needy:
             found = self._snapshot.destination(self._data.catalog[id])
             version = self._snapshot.copy(found[0]) if found else None
-            links = self._data.links(version) if version and version.media_type == media.SCRIPT else None
+            links = self._snapshot.links(version) if version and version.media_type == media.SCRIPT else None
             self._needy[id] = bool(links and links.scripting and links.scripting.needs_runtime)
         return self._needy[id]

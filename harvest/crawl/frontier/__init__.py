@@ -1,0 +1,1 @@
+"""Which URLs are queued, and which of them a worker gets next."""

@@ -1,0 +1,1 @@
+"""Further starts, from the lists that a site keeps of itself."""

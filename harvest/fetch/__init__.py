@@ -1,0 +1,1 @@
+"""One request and its reply: asking, receiving, parsing and recording."""

@@ -1,0 +1,71 @@
+"""From a queued URL to a reply that is ready to be judged."""
+
+import os
+import time
+
+from harvest import registry
+from harvest.data.manager import DataManager
+from harvest.data.reading import last_copy
+from harvest.data.records import DAMAGED, Entry, Version
+from harvest.fetch.download import Download
+from harvest.fetch.posts import Posts
+from harvest.fetch.reader import Reader
+from harvest.fetch.session import Session
+from harvest.net.messages import Request
+from harvest.options import RunOptions
+from harvest.rules.judge.reply import Reply
+from harvest.rules.reply_filters import ReplyFilters
+from harvest.rules.spelling import Spelling
+
+
+class Fetcher:
+    def __init__(self) -> None:
+        self._force = registry.get(RunOptions).force
+        self._canonical = registry.get(Spelling).canonical
+        self._data = registry.get(DataManager)
+        self._filters = registry.get(ReplyFilters)
+        self._posts = registry.get(Posts)
+        self._reader = registry.get(Reader)
+        self._session = registry.get(Session)
+
+    def ask(self, entry: Entry, versions: list[Version], referer: str) -> Download:
+        current = _current(versions)
+        conditions = current.conditions if current and self._is_trusted(entry, current) else {}
+        download = self._session.fetch(entry, self._posts.as_sent(Request(entry.url, referer, conditions)))
+        download.not_modified = bool(conditions) and download.response.status == 304
+        return download
+
+    def read(self, entry: Entry, versions: list[Version], download: Download) -> Reply:
+        response, content, current = download.response, download.content, _current(versions)
+        has_body = content is not None or download.body
+        status = 200 if has_body else response.status
+        version = Version(0, self._data.run, time.time(), status, download.headers, download.body)
+        version.media_type, version.charset = download.media_type, download.charset
+        version.unparsed = download.unparsed
+        reply = Reply(entry, version, last_copy(versions), download.not_modified, content=content)
+        same_type = current and (current.media_type, current.charset) == (version.media_type, version.charset)
+        known = current.body if current and same_type else None
+        if content is not None:
+            done = self._reader.read(entry, version, content, known, not self._filters.may_refuse(version))
+            version.body, version.unparsed, reply.document = done.body, done.unparsed, done.document
+        elif location := response.location:
+            url = self._canonical(location)
+            # A server may insist on the very parameter or name that is folded away.
+            target = self._data.entry(location if url == entry.url else url)
+            version.redirect = target.id, response.location_fragment
+        if document := reply.document:
+            version.title, version.fingerprint = document.title, document.fingerprint
+            reply.links = self._reader.links(document)
+        reply.unchanged |= known is not None and version.body == known
+        return reply
+
+    def _is_trusted(self, entry: Entry, version: Version) -> bool:
+        assert version.body
+        if self._force or entry.checked == DAMAGED:
+            return False
+        return os.path.exists(self._data.bodies.path(version.body))
+
+
+def _current(versions: list[Version]) -> Version | None:
+    """The last answer, if that is the copy in use."""
+    return versions[-1] if versions and versions[-1].body and not versions[-1].held else None

@@ -1,0 +1,134 @@
+"""Which file each saved URL has."""
+
+import os
+from collections.abc import Iterable, Iterator
+from email.message import Message
+from pathlib import Path
+
+from harvest.data.records import Entry
+from harvest.data.snapshot import Snapshot
+from harvest.localize import names
+from harvest.localize.site_folder import SiteFolder
+from harvest.parse import media
+
+_INDEX = "index.html"
+
+
+class FileNames:
+    """For the project's own site/ the names are records. For any other folder, changes stay in here."""
+
+    def __init__(self, snapshot: Snapshot, folder: Path, free_space: int = 0) -> None:
+        self._snapshot, self._data, self._folder = snapshot, snapshot.data, folder
+        self.recorded = snapshot.run is None and folder == snapshot.data.project.site
+        self.files = SiteFolder(self._data, folder, self.recorded, free_space)
+        self._unrecorded: dict[int, str] = {}
+        self._giver: names.NameGiver | None = None
+
+    def name(self, entry: Entry) -> str:
+        return self._unrecorded.get(entry.id, entry.name)
+
+    def settle(self, entries: Iterable[Entry], most: int | None = None) -> None:
+        """Give a fitting name to each of `entries` that has a copy, or to the first `most` that need one."""
+        unnamed: list[Entry] = []
+        for entry in entries:
+            media_type = self._media_type(entry)
+            if self.name(entry) and not (media_type and self._may_keep(entry, media_type)):
+                self._take_back(entry)
+            if media_type and not self.name(entry) and len(unnamed) != most:
+                unnamed.append(entry)
+        # The order of discovery depends on the threads, and names must not.
+        by_claim = sorted(unnamed, key=lambda entry: entry.url)
+        by_claim.sort(key=lambda entry: names.precedence(entry.url, self._media_type(entry)))
+        by_claim.sort(key=lambda entry: bool(entry.redirect))
+        for entry in by_claim:
+            self._set(entry, self._shared_name(entry) or self._new_name(entry))
+        if unnamed and self.recorded:
+            # A file whose name was not yet on record would pass for the user's after a crash.
+            self._data.commit()
+
+    def forget_taken_names(self) -> None:
+        """They take much memory, and are gathered again if another file needs a name."""
+        self._giver = None
+
+    def borrows(self, entry: Entry) -> Entry | None:
+        """For `d/`: the entry of `d/index.html`, if the two share its file."""
+        twin = self._twin(entry) if entry.url.endswith("/") else None
+        return twin if twin and self.name(twin) == self.name(entry) else None
+
+    def owner(self, entry: Entry) -> Entry:
+        """Whose copy the file is made from. A script's router knows `d/`, and may not know `d/index.html`."""
+        if not entry.template:
+            return self.borrows(entry) or entry
+        twin = self._twin(entry)
+        return twin if twin and self.borrows(twin) else entry
+
+    def files_on_disk(self) -> Iterator[str]:
+        """A folder without files comes as its name and a slash."""
+        for folder, _, leaves in os.walk(self._folder):
+            inside = Path(folder).relative_to(self._folder).as_posix()
+            yield from (leaf if inside == "." else f"{inside}/{leaf}" for leaf in leaves or [""])
+
+    def _media_type(self, entry: Entry) -> str:
+        """Empty where there is no copy."""
+        if self._snapshot.run is None or not entry.media_type:
+            return entry.media_type
+        version = self._snapshot.copy(entry)
+        return version.media_type if version else ""
+
+    def _may_keep(self, entry: Entry, media_type: str) -> bool:
+        if self._yields_to_https(entry):
+            return False
+        twin = self.borrows(entry)
+        return names.fits(self.name(entry), media_type) and (twin is None or self._alike(entry, twin))
+
+    def _yields_to_https(self, entry: Entry) -> bool:
+        """When a site moves to https, its files keep their names, and the copies from before get others."""
+        if not (entry.redirect and self.recorded):
+            return False
+        heir = self._data.catalog[entry.redirect[0]]
+        return bool(heir.media_type) and not heir.name and heir.url == entry.url.replace("http:", "https:", 1)
+
+    def _take_back(self, entry: Entry) -> None:
+        self._giver = None  # the name is free again
+        twin = self._twin(entry)
+        if self.recorded and not (twin and twin.name == entry.name):
+            self.files.remove(entry)
+        self._set(entry, "")
+
+    def _twin(self, entry: Entry) -> Entry | None:
+        find = self._data.catalog.find
+        if entry.url.endswith("/"):
+            return find(entry.url + _INDEX)
+        return find(entry.url.removesuffix(_INDEX)) if entry.url.endswith(f"/{_INDEX}") else None
+
+    def _alike(self, entry: Entry, twin: Entry) -> bool:
+        one, other = self._snapshot.copy(entry), self._snapshot.copy(twin)
+        return bool(one and other and (one.body, one.media_type) == (other.body, other.media_type))
+
+    def _shared_name(self, entry: Entry) -> str:
+        twin = self._twin(entry)
+        return self.name(twin) if twin and self.name(twin) and self._alike(entry, twin) else ""
+
+    def _new_name(self, entry: Entry) -> str:
+        if self._giver is None:
+            self._giver = names.NameGiver()
+            for other in self._data.catalog:
+                if name := self.name(other):
+                    self._giver.reserve(name)
+            for name in self.files_on_disk() if self.recorded else ():
+                self._giver.reserve(name)
+        media_type = self._media_type(entry)
+        known = media_type in media.EXTENSIONS
+        return self._giver.give(entry.url, media_type, "" if known else self._offered_name(entry))
+
+    def _offered_name(self, entry: Entry) -> str:
+        headers = Message()
+        if version := self._snapshot.copy(entry):
+            headers["content-disposition"] = version.header("content-disposition")
+        return headers.get_filename("")
+
+    def _set(self, entry: Entry, name: str) -> None:
+        if self.recorded:
+            self._data.name_file(entry, name)
+        else:
+            self._unrecorded[entry.id] = name

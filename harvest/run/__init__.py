@@ -1,0 +1,1 @@
+"""One invocation: its phases, how it stops, and its result."""
