@@ -11,7 +11,8 @@ from harvest.fetch.download import Download
 from harvest.fetch.posts import Posts
 from harvest.fetch.reader import Reader
 from harvest.fetch.session import Session
-from harvest.net.messages import Request
+from harvest.fetch.variants import Variants
+from harvest.net.messages import Request, accept_for
 from harvest.options import RunOptions
 from harvest.rules.judge.reply import Reply
 from harvest.rules.reply_filters import ReplyFilters
@@ -27,11 +28,13 @@ class Fetcher:
         self._posts = registry.get(Posts)
         self._reader = registry.get(Reader)
         self._session = registry.get(Session)
+        self._variants = Variants()
 
     def ask(self, entry: Entry, versions: list[Version], referer: str) -> Download:
         current = _current(versions)
         conditions = current.conditions if current and self._is_trusted(entry, current) else {}
-        download = self._session.fetch(entry, self._posts.as_sent(Request(entry.url, referer, conditions)))
+        request = Request(entry.url, referer, conditions, accept=accept_for(entry.accepted))
+        download = self._session.fetch(entry, self._posts.as_sent(request))
         download.not_modified = bool(conditions) and download.response.status == 304
         return download
 
@@ -56,12 +59,14 @@ class Fetcher:
         if document := reply.document:
             version.title, version.fingerprint = document.title, document.fingerprint
             reply.links = self._reader.links(document)
+        if has_body:
+            self._variants.note(entry, version)
         reply.unchanged |= known is not None and version.body == known
         return reply
 
     def _is_trusted(self, entry: Entry, version: Version) -> bool:
         assert version.body
-        if self._force or entry.checked == DAMAGED:
+        if self._force or entry.checked == DAMAGED or not self._variants.is_as_asked(entry, version):
             return False
         return os.path.exists(self._data.bodies.path(version.body))
 

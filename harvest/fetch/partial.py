@@ -53,12 +53,16 @@ class Partial:
         }
 
     def continued_by(self, response: Response) -> bool:
-        """Servers that ignore If-Range exist, so the reply has to show the validator too."""
+        """Servers that ignore If-Range exist, so the reply has to show the validator too.
+
+        RFC 9110 lets it leave out the date, though not the tag.
+        """
         proof, span = self._proof, _CONTENT_RANGE.fullmatch(response.header("content-range"))
         if proof is None or span is None or response.encoded:
             return False
         same_place = (int(span[1]), int(span[2])) == (self.size, proof.total)
-        return same_place and response.header(proof.header) == proof.validator
+        shown = response.header(proof.header)
+        return same_place and (shown == proof.validator or (not shown and proof.header == "last-modified"))
 
     def begin(self, response: Response) -> None:
         self._proof, self.size = None, 0

@@ -44,7 +44,7 @@ class Posts:
         if not self._allows(post.url):
             raise RefusedError("allow_post", "it needs a POST request", f"allow_post: [{post.url!r}]")
         headers = {"Content-Type": post.content_type} if post.content_type else {}
-        return Request(post.url, request.referer, headers, "POST", post.body)
+        return Request(post.url, request.referer, headers, "POST", post.body, request.accept)
 
     def _allows(self, url: str) -> bool:
         return any(pattern.search(url) for pattern in self._allowed)

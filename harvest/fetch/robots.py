@@ -1,5 +1,6 @@
 """robots.txt, by RFC 9309. Reading it takes a request, so it is consulted just before a fetch."""
 
+import time
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -11,12 +12,16 @@ from harvest.data.records import Entry, Verdict, validators
 from harvest.errors import FetchError, OverloadError, PassingError, RefusedError
 from harvest.net.connector import Connector
 from harvest.net.messages import PRODUCT_TOKEN, Request, retry_after
+from harvest.parse.robots import read_robots
 from harvest.rules.robots import robots_bind, robots_objection
 
 if TYPE_CHECKING:
     from protego import Protego
 
 MAX_SIZE = 512 * 1024
+MAX_AGE = 24 * 3600
+
+_SECONDS_AFTER_FAILURE = 3600
 
 
 class _Stored(Struct):
@@ -30,27 +35,28 @@ class Robots:
         self._connector = registry.get(Connector)
         self._data = registry.get(DataManager)
         self._by_origin: dict[str, Protego | None] = {}
+        self._good_until: dict[str, float] = {}
 
     def must_read(self, entry: Entry) -> bool:
-        return robots_bind(self._mode, entry) and urls.origin(entry.url) not in self._by_origin
+        return (
+            robots_bind(self._mode, entry) and self._good_until.get(urls.origin(entry.url), 0) <= time.time()
+        )
 
     def read(self, origin: str) -> float:
         """Fetch an origin's rules, and return its Crawl-delay. Until this succeeds, nothing is allowed."""
+        if origin in self._by_origin:  # the old rules serve meanwhile, and for a while if this fails
+            self._good_until[origin] = time.time() + _SECONDS_AFTER_FAILURE
         text = self._fetch(origin)
-        if not text:
-            self._by_origin[origin] = None
-            return 0
-        from protego import Protego
-
-        rules = self._by_origin[origin] = Protego.parse(text)
-        return max(0, rules.crawl_delay(PRODUCT_TOKEN) or 0)
+        rules = self._by_origin[origin] = read_robots(text, PRODUCT_TOKEN) if text else None
+        self._good_until[origin] = time.time() + MAX_AGE
+        return max(0, rules.crawl_delay(PRODUCT_TOKEN) or 0) if rules else 0
 
     def sitemaps(self, origin: str) -> list[str]:
         rules = self._by_origin.get(origin)
         if origin not in self._by_origin and self._mode != "false":  # a resume with nothing else left to do
-            from protego import Protego
-
-            rules = Protego.parse((self._data.note(f"robots/{origin}", _Stored) or _Stored()).text)
+            rules = read_robots(
+                (self._data.note(f"robots/{origin}", _Stored) or _Stored()).text, PRODUCT_TOKEN
+            )
         return list(rules.sitemaps) if rules else []
 
     def objection(self, entry: Entry) -> Verdict | None:
@@ -59,7 +65,7 @@ class Robots:
 
     def _fetch(self, origin: str) -> str:
         stored = self._data.note(f"robots/{origin}", _Stored) or _Stored()
-        request = Request(f"{origin}/robots.txt", headers=stored.validators)
+        request = Request(f"{origin}/robots.txt", headers=stored.validators, accept="text/plain,*/*;q=0.8")
         try:
             _, response, content = self._connector.fetch(request, MAX_SIZE)
         except FetchError as error:
