@@ -31,6 +31,7 @@ from harvest.fetch.robots import Robots
 from harvest.fetch.session import Session
 from harvest.history.prune import apply_retention
 from harvest.localize.localizer import Localizer
+from harvest.localize.privacy import close_if_privileged
 from harvest.net.connector import Connector
 from harvest.net.identity import Identity
 from harvest.net.semaphore import ConnectionSemaphore
@@ -146,6 +147,7 @@ def _add_storage(parts: Registry, plan: Plan, events: Events, journal: Journal |
     parts.add(events)
     plugins.load(parts)
     data = parts.add(DataManager(project, journal))
+    close_if_privileged(data, plan.config)
     parts.add(Localizer(Snapshot(data), plan.config, project.site))
     return data
 

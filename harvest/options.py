@@ -12,5 +12,6 @@ class RunOptions(Struct, frozen=True):
     dry_run: bool = False
     refresh: bool = False  # begin a new run even if the last was cut short
     resume_only: bool = False  # after a finished run, fetch only what failed or is newly allowed
+    record: bool = False  # open a window, and save what a person visits there
     journal: Journal | None = None  # by default the records keep the one that they have
     lock_wait: float = 0  # seconds to wait for another process to leave the project

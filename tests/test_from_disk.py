@@ -97,3 +97,22 @@ def test_a_refresh_header_still_forwards(mirror, site, tab):
     tab.goto(mirror(site.url).file(site.url).as_uri(), wait_until="commit")
     tab.wait_for_url("**/next.html#part")
     assert tab.inner_text("body") == "there"
+
+
+@pytest.mark.parametrize("banners", [False, True])
+def test_the_config_removes_elements_and_adds_styles(mirror, site, tab, tmp_path, banners):
+    site.routes["/"] = (
+        html("""<p id=it>text</p><p class=promo>buy</p><div id=cookie-notice>static</div><script>
+        onload = () => document.body.innerHTML +=
+          '<p class=promo>late</p><p id=didomi' + '-host>scripted'</script>""")
+    )
+    (tmp_path / "own.css").write_text("#it::after {content: 'é</style>'}", "utf-8")
+    options = {
+        "remove": [".promo", ":nonsense"],
+        "style_sheet": tmp_path / "own.css",
+        "consent_banners": banners,
+    }
+    tab.goto(mirror(site.url, localize=options, render="never").file(site.url).as_uri())
+    assert tab.inner_text("body").split() == (["text", "static", "scripted"] if banners else ["text"])
+    assert tab.evaluate("getComputedStyle(it, '::after').content") == '"é</style>"'
+    assert not tab.query_selector(".promo")

@@ -8,6 +8,7 @@ COMMANDS = {
     "refresh": ("harvest.cli.run", "Bring a mirror up to date, keeping what it replaces."),
     "relink": ("harvest.cli.run", "Make site/ again from the store, offline."),
     "login": ("harvest.cli.login", "Sign in to a site in a browser window, and keep the session."),
+    "record": ("harvest.cli.record", "Add what you visit in a browser window to a project."),
     "list": ("harvest.cli.status", "List the projects."),
     "status": ("harvest.cli.status", "Show where a project stands."),
     "why": ("harvest.cli.why", "Explain how a URL was reached, and what became of it."),

@@ -11,8 +11,8 @@ from harvest.cli.terminal import say
 from harvest.data.plan import plan_for
 from harvest.errors import LoginError, UsageError
 from harvest.net import sessions
-from harvest.render.browser import program
-from harvest.render.login import sign_in
+from harvest.render.browser.launch import program
+from harvest.render.browser.login import sign_in
 
 
 @click.command()

@@ -124,6 +124,9 @@ class Localize(Section):
             "without scripts. `untouched` leaves scripts as they came."
         ),
     ] = "runtime"
+    remove: Annotated[tuple[str, ...], about("CSS selectors of elements to remove from every page.")] = ()
+    style_sheet: Annotated[FilePath | None, about("A CSS file to add to every page, after its own.")] = None
+    consent_banners: Annotated[bool, about("Show the banners of well-known consent managers.")] = False
 
 
 class History(Section):
@@ -226,6 +229,15 @@ class Config(Section):
         tuple[Pattern, ...],
         about("URLs to which scripts may POST while a page is rendered, such as an API that only reads."),
     ] = ()
+    video_quality: Annotated[
+        Positive | Literal["best", "all"],
+        about(
+            "Which quality of an HLS or DASH stream to save: the best up to this height, or the best, or all."
+        ),
+    ] = 720
+    pattern_budget: Annotated[
+        Count, about("How many more files to fetch of a numbered series that a page uses, such as map tiles.")
+    ] = 2000
     localize: Localize = Localize()
     history: History = History()
     scan: Annotated[

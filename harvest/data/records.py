@@ -185,7 +185,9 @@ class Rendering(Struct):
     blocking: list[str] = []  # URLs that synchronous requests read
     frozen: Frozen | None = None  # it stands in for the body in site/
     shown: bytes = b""  # the page as the browser showed it, if scripts wrote words and it is not frozen
+    missing: list[str] = []  # URLs that the copy asked for in vain
     # Kept only until the proof is made.
+    controls: list[str] = []  # the kinds that brought files
     words: list[str] = []
     written: list[str] = []  # those of them that scripts wrote
     errors: list[str] = []
@@ -198,7 +200,7 @@ class Rendering(Struct):
 
     def conclude(self, proof: Proof, remark: str = "") -> None:
         self.proof, self.remark = proof, remark
-        self.words, self.written, self.errors = [], [], []
+        self.controls, self.words, self.written, self.errors = [], [], [], []
 
 
 class Totals(Struct):

@@ -1,5 +1,6 @@
 """One request, and its body received whole: in memory while it is small, on disk once it is not."""
 
+import hashlib
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -10,7 +11,7 @@ from harvest import registry
 from harvest.config.schema import Config
 from harvest.data.bodies import LARGE
 from harvest.data.manager import DataManager
-from harvest.data.records import Body, Entry, first_header
+from harvest.data.records import NOWHERE, Body, Entry, first_header
 from harvest.errors import FetchError, OverloadError, PassingError, RefusedError
 from harvest.fetch import partial
 from harvest.fetch.partial import Partial
@@ -18,6 +19,7 @@ from harvest.net.connector import Connector
 from harvest.net.messages import Request, Response, retry_after
 from harvest.parse import media
 from harvest.parse.document import MAX_PARSED_SIZE, too_large_to_parse
+from harvest.parse.model import EMPTY_SHELL, Kind
 from harvest.progress import Progress
 from harvest.rules.judge.reply import is_marked_as_challenge
 from harvest.rules.reply_filters import ReplyFilters
@@ -71,10 +73,28 @@ class Downloader:
                 self._data.commit()  # or a crash could leave the old validator standing over new bytes
             if response.status == 206 or (response.status == 416 and "Range" in request.headers):
                 raise PassingError("the server sent a range that does not continue the file")
+            if response.status == 404 and (shell := self._shell_in(entry, response)):
+                return _in_memory(entry.url, response, response.headers, shell)
             if response.status >= 300 or response.status in _NO_CONTENT:
                 return Download(response, response.headers)
             self._scan.check_body_needed(entry, response)
             return self._receive(entry, response)
+
+    def _shell_in(self, entry: Entry, response: Response) -> bytes:
+        """A static host serves an app's own shell for each of its routes, with status 404."""
+        page = (
+            self._data.catalog[entry.parent]
+            if entry.accepted & Kind.LINK and entry.parent != NOWHERE
+            else None
+        )
+        version = self._data.copy(page) if page and page.template == EMPTY_SHELL else None
+        if not (version and version.body):
+            return b""
+        content = b""
+        for piece in response.chunks():
+            if len(content := content + piece) > version.body.size:
+                return b""
+        return content if hashlib.sha256(content).digest() == version.body.sha256 else b""
 
     def _receive(self, entry: Entry, response: Response) -> Download:
         length = response.header("content-length")

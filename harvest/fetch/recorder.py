@@ -11,6 +11,14 @@ from harvest.rules.judge.reply import Finding, Reply
 from harvest.rules.reply_filters import ReplyFilters
 from harvest.stop import Stop
 
+WRONG_GUESS = Verdict(
+    "guess", "a string in a script or an attribute looked like a file, and the site has none"
+)
+
+
+def _is_guess(entry: Entry) -> bool:
+    return entry.accepted == Kind.GUESS and not entry.media_type
+
 
 class Recorder:
     def __init__(self) -> None:
@@ -22,7 +30,12 @@ class Recorder:
 
     def record(self, reply: Reply, finding: Finding) -> None:
         entry, version = reply.entry, reply.version
-        if finding.outcome == Outcome.SKIPPED:
+        is_file = (
+            version.redirect or reply.unchanged or (version.body and not media.is_page(version.media_type))
+        )
+        if _is_guess(entry) and not is_file:
+            self._data.skip(entry, WRONG_GUESS)
+        elif finding.outcome == Outcome.SKIPPED:
             self._data.skip(entry, finding.verdict)
         elif finding.outcome == Outcome.FAILED:
             self.failure(entry, finding.verdict)
@@ -36,8 +49,10 @@ class Recorder:
                 self._announce_failure(entry, finding.verdict)
 
     def failure(self, entry: Entry, verdict: Verdict) -> None:
+        if _is_guess(entry):
+            return self._data.skip(entry, WRONG_GUESS)
         self._data.fail(entry, verdict)
-        self._announce_failure(entry, verdict)
+        return self._announce_failure(entry, verdict)
 
     def _record_body(self, reply: Reply, finding: Finding) -> None:
         entry, version = reply.entry, reply.version

@@ -59,7 +59,7 @@ class Addresses:
         name = self._name_of(found[0]) if found else ""
         if not found or not name or (kind & _FORM and not _is_static_page(found[0])):
             if kind & _LOADED and (acting := self._acting_end(entry)):
-                return Address(NOTHING, withheld=acting)
+                return Address("#" if kind & Kind.REFRESH else NOTHING, withheld=acting)
             return Address(self._online(entry, kind, written))
         target, fragment = found
         path, mark, query = written.partition("?")

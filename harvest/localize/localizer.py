@@ -13,9 +13,9 @@ from typing import NamedTuple, Self
 
 import msgspec
 
+from harvest import urls
 from harvest.config.schema import Config
 from harvest.data import files
-from harvest.data.ads import ad_hosts
 from harvest.data.bodies import LARGE
 from harvest.data.records import Body, Entry, Links, Version
 from harvest.data.snapshot import Snapshot
@@ -23,9 +23,11 @@ from harvest.errors import DamagedBodyError
 from harvest.localize.addresses import Address, Addresses, quoted
 from harvest.localize.file_names import FileNames
 from harvest.localize.hurry import MOST_NAMED, SECONDS, Hurry, placeholder
+from harvest.localize.overlay import Overlay
 from harvest.localize.rewrite import Rewriter, inlined_links
 from harvest.localize.scripts.support import ScriptSupport
 from harvest.parse import layout, media
+from harvest.parse.document import MAX_PARSED_SIZE
 from harvest.parse.model import Kind
 from harvest.wording import count
 
@@ -44,7 +46,7 @@ class _Recipe(NamedTuple):
 class Localizer:
     def __init__(self, snapshot: Snapshot, config: Config, folder: Path) -> None:
         """Any folder but the project's own site/ is made to be carried away, so its links are relative."""
-        self._ad_hosts = ad_hosts(config).entries
+        self._config = config
         self._snapshot, self._data, self._options = snapshot, snapshot.data, config.localize
         self._folder = folder.absolute()
         self._names = FileNames(snapshot, self._folder, config.limits.free_space)
@@ -53,6 +55,7 @@ class Localizer:
             self._options = msgspec.structs.replace(config.localize, links="relative")
         self._inlined = lru_cache(maxsize=16)(self._read_for_inlining)
         self._scripts = self._script_support()
+        self._overlay = Overlay(config.localize)
         self._swept = False
         self._hurry = Hurry()
         self._first: set[Entry] = set()
@@ -115,8 +118,7 @@ class Localizer:
         return Addresses(self._snapshot, name_of, self._folder if self._options.links == "absolute" else None)
 
     def _script_support(self) -> ScriptSupport:
-        mode = "untouched" if self._options.links == "none" else self._options.scripts
-        return ScriptSupport(self._snapshot, mode, self._ad_hosts)
+        return ScriptSupport(self._snapshot, self._config)
 
     def _in_order(self) -> tuple[list[Entry], list[Entry], list[Entry]]:
         """Other files, style sheets and pages. In each, the missing come first, then the last changed."""
@@ -174,10 +176,24 @@ class Localizer:
             self._hurry.run_out_of_room()
             return
         self._sweep_drafts()
-        content = recipe.content()
+        content = self._finished(recipe)
         modified = _timestamp(recipe.version.header("last-modified"))
         checksum = self._files.write(entry, name, recipe.body if content is None else content, modified)
         self._record(entry, recipe.signature, checksum)
+
+    def _finished(self, recipe: _Recipe) -> bytes | None:
+        """With the user's styles, and without a session's tokens."""
+        content, media_type = recipe.content(), recipe.version.media_type
+        is_page = media.is_page(media_type)
+        blanks = self._scripts.privacy.is_private and (
+            is_page or media_type in (media.SCRIPT, "application/json")
+        )
+        if self._options.links == "none" or recipe.body.size > MAX_PARSED_SIZE or not (is_page or blanks):
+            return content
+        before = self._data.bodies.read(recipe.body) if content is None else content
+        after = self._scripts.privacy.blanked(before, is_page)
+        after += self._overlay.markup_for(after) if media_type == media.HTML else b""
+        return content if after == before else after
 
     def _is_essential(self, entry: Entry, body: Body) -> bool:
         return entry in self._first and body.size < LARGE
@@ -218,6 +234,8 @@ class Localizer:
             version.media_type,
             version.charset,
             scripts,
+            self._scripts.privacy.is_private,
+            version.media_type == media.HTML and self._overlay.signature,
         ]
         inputs.append([address.reference + address.fragment for address in found])
         if links and layout.needs_edits(links.layout):
@@ -235,7 +253,7 @@ class Localizer:
             return self._scripts.script_content(entry, version, links)
         if links is None or not links.layout:
             return None
-        scripted = self._scripts.page_needs_runtime(entry, links)
+        scripted = self._scripts.may_edit(entry)
         unchanged = [address.reference + address.fragment for address in found] == links.written
         if unchanged and not scripted and not layout.needs_edits(links.layout):
             return None
@@ -248,8 +266,8 @@ class Localizer:
 
     def _read_for_inlining(self, entry: Entry) -> tuple[Version, bytes] | None:
         version = self._snapshot.copy(entry)
-        is_image = version and version.media_type.startswith("image/")
-        if version and version.body and is_image and version.body.size <= MAX_INLINED_SIZE:
+        is_fit = version and (version.media_type.startswith("image/") or _is_track(entry))
+        if version and version.body and is_fit and version.body.size <= MAX_INLINED_SIZE:
             with suppress(DamagedBodyError):  # it is reported when its own file is written
                 return version, self._data.bodies.read(version.body)
         return None
@@ -273,6 +291,10 @@ def write_index(path: Path, start_file: str) -> None:
     ).encode()
     if not path.is_file() or path.read_bytes() != page:
         files.write(path, page)
+
+
+def _is_track(entry: Entry) -> bool:
+    return entry.media_type == "text/vtt" or urls.extension(entry.url) == "vtt"
 
 
 @lru_cache(maxsize=256)

@@ -5,15 +5,14 @@ import re
 import secrets
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
 
 import msgspec
 
+from harvest.config.schema import Config
 from harvest.config.secrets import WITHHELD, in_query
 from harvest.data.manager import DataManager
-from harvest.parse.model import Kind
 
-_MOST_STARTS = 10_000
+_NOTE = "private"  # there if the config makes it so: the secrets in its start URLs
 _NAME = (
     rb"(?:[\w.-]{0,40}?(?:csrf|xsrf|(?<!an)nonce|sesskey|sectok|form_?(?:key|hash|token)|(?:authenticity"
     rb"|verification|security|edit|watch|patrol|logout|request|access|refresh|auth|session)[_-]?token)"
@@ -31,8 +30,16 @@ _FIELD = re.compile(
 )
 _HINT = re.compile(rb"srf|nonce|sesskey|tok|form_?(?:key|hash)")
 # Words such as `csrftoken` and `X-CSRF-Token` name a token, and are none.
-_WORDS = re.compile(rb"(?:[A-Z]?[a-z]+|[A-Z]{2,}|[_./:-])++")
-_MARKUP = re.compile(rb"<script\b.*?(?:</script|\Z)|<[a-z][^>]*", re.IGNORECASE | re.DOTALL)
+_WORDS = re.compile(rb"[A-Za-z_./:-]+")
+_MARKUP = re.compile(rb"<script\b.*?(?:</script|\Z)|<[a-z][^>]*>?", re.IGNORECASE | re.DOTALL)
+
+
+def close_if_privileged(data: DataManager, config: Config) -> None:
+    """A secret in a start URL or a client certificate lets harvest in as signing in does."""
+    found = {secret for url in config.url for secret in in_query(url)}
+    if found or config.tls.certificate:
+        data.project.make_private()
+        data.put_note(_NOTE, sorted(found.union(data.note(_NOTE, list[str]) or ())))
 
 
 class Privacy:
@@ -42,7 +49,10 @@ class Privacy:
     @cached_property
     def is_private(self) -> bool:
         """It was fetched in the user's name."""
-        return bool(self._data.note("signed_in", dict[str, msgspec.Raw]) or self._start_secrets)
+        return bool(
+            self._data.note("signed_in", dict[str, msgspec.Raw])
+            or self._data.note(_NOTE, list[str]) is not None
+        )
 
     @cached_property
     def key(self) -> str:
@@ -86,7 +96,4 @@ class Privacy:
 
     @cached_property
     def _start_secrets(self) -> list[str]:
-        """Start URLs are the first that a project meets."""
-        first = islice(self._data.catalog, _MOST_STARTS)
-        starts = (entry for entry in first if entry.offered & Kind.START or not entry.id)
-        return [secret for entry in starts for secret in in_query(entry.url)]
+        return self._data.note(_NOTE, list[str]) or []

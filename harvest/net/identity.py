@@ -134,6 +134,14 @@ class Identity:
     def accounts(self) -> list[Account]:
         return list(dict.fromkeys(self._accounts.values()))
 
+    def adopt_token(self, url: str, sent: dict[str, str]) -> None:
+        """A page's script has sent these headers. One that holds a token from `harvest login` is kept."""
+        own, account = self.stored.get(urls.origin(url)), self.account(url)
+        if own and account and (new := own.token_headers(sent)).keys() - account.headers.keys():
+            with self._lock:
+                own.headers, account.headers = own.headers | new, new | account.headers
+                sessions.keep_stored(self._project, self.stored)
+
     def follow_upgrade(self, url: str, location: str) -> None:
         """A site that sends its visitors to HTTPS on an unusual port is still that site."""
         upgraded = url.startswith("http:") and location.startswith("https:")

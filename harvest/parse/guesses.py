@@ -24,7 +24,7 @@ _ENDING = re.compile(
 )
 # It is matched backwards from the ending, since few places in a script have one.
 _BEGINNING = re.compile(rb"""((?:/\\|[\w./@~%+:\x80-\xff-]){1,300})(?:["'`(]| [:-]|\Z)""")
-_ATTRIBUTE = re.compile(rb"""data-[\w-]+=(?:"([^"]*\.[^"]*)|'([^']*\.[^']*))""")
+_ATTRIBUTE = re.compile(rb"""data-[\w-]+=(?:"([^"]*\.[^"]*)|'([^']*\.[^']*)|([^\s"'>]*\.[^\s>]*))""")
 
 
 def in_text(content: bytes) -> list[str]:
@@ -41,6 +41,6 @@ def in_text(content: bytes) -> list[str]:
 
 
 def in_attributes(content: bytes) -> list[str]:
-    values = {double or single: None for double, single in _ATTRIBUTE.findall(content)}
+    values = {b"".join(forms): None for forms in _ATTRIBUTE.findall(content)}
     texts = (html.unescape(value.decode(errors="replace")).encode() for value in values)
     return in_text(b"".join(b'"%b"' % text for text in texts))

@@ -2,16 +2,13 @@
 
 from harvest import registry, urls
 from harvest.data.manager import DataManager
-from harvest.data.records import NOWHERE, Entry
-from harvest.errors import DamagedBodyError
+from harvest.data.records import Entry
 from harvest.parse import layout, media, scripts, scripts_page
 from harvest.parse.model import Kind
 from harvest.parse.text import utf8_form
 from harvest.render.findings import Findings
 from harvest.rules.scope import Scope
 from harvest.run.phase import Phase
-
-_MOST_ANCESTORS = 100
 
 
 class Follower(Phase):
@@ -62,24 +59,14 @@ class Follower(Phase):
 
     def _users(self, script: Entry) -> tuple[Entry | None, Entry | None]:
         """The page that runs `script`, and the worker that it runs it in, if any."""
-        entry, worker = script, None
-        for _ in range(_MOST_ANCESTORS):
-            if entry.media_type == media.HTML:
-                return entry, worker
-            if entry.accepted & Kind.WORKER:
-                worker = entry
-            if entry.parent == NOWHERE:
-                break
-            entry = self._data.catalog[entry.parent]
-        return None, None
+        *between, last = self._findings.ancestors(script)
+        workers = [entry for entry in between if entry.accepted & Kind.WORKER]
+        return (last, workers[-1] if workers else None) if last.media_type == media.HTML else (None, None)
 
     def _of_page(self, page: Entry) -> tuple[str, dict[str, str]] | None:
         stored = self._findings.stored(page)
-        if not stored or not stored[0].body:
+        if not stored:
             return None
         plan = layout.unpack(stored[1].layout)
-        try:
-            content = utf8_form(self._data.bodies.read(stored[0].body), plan.encoding)
-        except DamagedBodyError:
-            return None  # it is fetched again when site/ is written
+        content = utf8_form(self._findings.content(page), plan.encoding)
         return plan.base, scripts_page.import_map(content, plan.layout.scripts)

@@ -7,7 +7,7 @@ from harvest.errors import RefusedError
 from harvest.fetch.reader import Reader
 from harvest.parse import media
 from harvest.parse.document import Source, parse
-from harvest.render.sight import Sight
+from harvest.render.browser.messages import Observation
 
 
 class Freezer:
@@ -15,9 +15,9 @@ class Freezer:
         self._parser = registry.get(Config).parser
         self._reader = registry.get(Reader)
 
-    def freeze(self, page: Entry, rendering: Rendering, sight: Sight) -> list[tuple[str, int]]:
+    def freeze(self, page: Entry, rendering: Rendering, seen: Observation) -> list[tuple[str, int]]:
         """Returns what the frozen page links to."""
-        content = sight.frozen.encode(errors="replace")
+        content = seen.frozen.encode(errors="replace")
         try:
             document = parse(content, Source(page.url, media.HTML, "utf-8", parser=self._parser))
         except RefusedError as error:

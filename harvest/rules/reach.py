@@ -40,7 +40,7 @@ class Reach(Rule):
             return _START
         if candidate.kind == Kind.SITEMAP:
             return self._sitemap(candidate)
-        if candidate.kind & (NEEDED | Kind.ATTACHMENT):
+        if candidate.kind & (NEEDED | Kind.ATTACHMENT | Kind.GUESS):
             return self._needed(candidate)
         if self._config.fetch_level >= FetchLevel.NEIGHBOURS:
             return _WITHIN
@@ -78,7 +78,9 @@ class Depth(Rule):
         self.limited = self._depth is not None or self._external_depth is not None
 
     def judge(self, candidate: Candidate, so_far: Verdict) -> Verdict | None:
-        if not so_far.accepted or candidate.kind & (NEEDED | Kind.ATTACHMENT | Kind.START | Kind.SITEMAP):
+        if not so_far.accepted or candidate.kind & (
+            NEEDED | Kind.ATTACHMENT | Kind.GUESS | Kind.START | Kind.SITEMAP
+        ):
             return None
         for key, hops, most in (
             ("depth", candidate.depth, self._depth),

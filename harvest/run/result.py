@@ -20,7 +20,7 @@ from harvest.run.phase import Phase
 from harvest.run.seeds import Seeds
 from harvest.wording import count
 
-UNREMARKABLE = ("mention", "scheme", "unlinked", "scan")
+UNREMARKABLE = ("mention", "scheme", "unlinked", "scan", "guess")
 
 # By the rule that skipped them.
 _REMARKS = {

@@ -17,6 +17,7 @@ from harvest.data.project import Project
 from harvest.data.records import NOWHERE, Entry
 from harvest.errors import DamagedBodyError
 from harvest.events import FileSaved
+from harvest.localize.privacy import Privacy
 from harvest.parse import media
 from harvest.views.allowance import Allowance
 from harvest.views.frame import GALLERY, write_project_page
@@ -115,7 +116,7 @@ class Feed:
         self._data, self._picker = data, _Picker(data)
         self._lock = threading.Lock()
         path = data.project.folder / _FEED
-        files.write(path, b"running();\n")
+        files.write(path, Privacy(data).gate() + b"running();\n")
         self._file = files.create(path, append=True)
 
     def add(self, event: FileSaved) -> None:
@@ -158,7 +159,7 @@ def write_gallery(data: DataManager, allowance: Allowance) -> None:
         tag("div", id="collage"),
         tag("div", id="end"),
         _slideshow(),
-        script("page.js", "gallery.js", SAVED=pictures, FEED=_FEED),
+        script("page.js", "gallery.js", SAVED=pictures, FEED=_FEED, KEY=Privacy(data).key),
     )
 
 

@@ -69,6 +69,7 @@ def test_no_page_writes_or_loads_what_acts(site, mirror, any_tab, signed_in, ser
                 any_tab.click("#click")
             any_tab.wait_for_timeout(100)
             sent[name] = site.asked()
+            assert name in any_tab.url
         server.shutdown()
     assert {name: asked for name, asked in sent.items() if asked} == {}
 
@@ -150,3 +151,27 @@ def test_what_is_made_from_a_project_is_as_private_as_it(site, mirror, tmp_path,
         private
     ] * 3
     assert ("Plans" not in (mirror.projects / "index.html").read_text()) == private
+
+
+@pytest.mark.parametrize("private", [True, False])
+def test_a_sessions_tokens_are_blanked(site, mirror, signed_in, private):
+    site.routes["/"] = (
+        html("""<meta content=AAAA1111aaaa name=csrf-token><a href=/do?_wpnonce=bbbb2222bb>x</a>
+        <input name=authenticity_token value="CCCC+3333/c=="><p>csrf_token = "example12345"</p>
+        <script>var api = {"ajaxNonce": "dddd4444dd", csrfHeader: "X-CSRF-Token", pageToken: "eeee5555ee"}
+        fetch('/d.json')</script>""")
+    )
+    site.routes["/d.json"] = data('{"xsrf": "ffff6666ff"}')
+    result = mirror(site.url, **(signed_in if private else {}))
+    held = "".join((result.site / name).read_text() for name in result.files)
+    tokens = ("AAAA1111aaaa", "bbbb2222bb", "CCCC+3333/c==", "dddd4444dd", "ffff6666ff")
+    assert [token in held for token in tokens] == [not private] * 5
+    assert all(word in held for word in ("example12345", "X-CSRF-Token", "eeee5555ee"))
+
+
+def test_a_secret_in_the_start_url_is_in_no_shared_page(site, mirror):
+    site.fallback = html("<a href=?api_key=KEY12345678>again</a><script>location</script>")
+    result = mirror(site.url + "?api_key=KEY12345678")
+    shared = [mirror.projects / "index.html", result.folder / "index.html", *result.site.rglob("*.*")]
+    assert not any("KEY1234" in f"{path} {path.read_text()}" for path in shared if path.is_file())
+    assert os.name == "nt" or not result.folder.stat().st_mode & 0o077

@@ -2,8 +2,9 @@ import shlex
 
 import pytest
 
-from harvest.render.browser import program
-from tests.support.server import Reply, html
+from harvest.render.browser.launch import program
+from tests.scripts.conftest import shows
+from tests.support.server import Reply, html, moved
 
 CLOSES = "<script>close()</script>"
 
@@ -52,3 +53,18 @@ def test_no_cookie_is_an_error(site, mirror, person):
     site.routes["/"] = html(CLOSES)
     result = log_in(mirror, site)
     assert result.status == 1 and "set no cookie" in result.stderr
+
+
+def test_what_a_person_visits_joins_the_project(site, mirror, person, tab):
+    site.routes["/outside"] = moved("/far")
+    site.routes["/far"] = html("""<p id=out></p><a href=/unvisited>x</a><script>
+        fetch('/write', {method: 'POST'}).catch(() => fetch('/d' + 'ata')).then(reply => reply.text())
+          .then(text => { out.textContent = text; if (!self.__harvest) close() })</script>""")
+    site.routes["/data"] = Reply("recorded", "text/plain")
+    # The person's part is played by the start page, which the window gets from the store.
+    site.routes["/in/"] = html("<script>location.replace('/out' + 'side')</script>")
+    mirror(site.url + "in/", render="never")
+    result = mirror.wait(mirror.spawn("record", mirror.folder, "--set", "render=never"))
+    assert result.status == 0 and not site.asked("/write") and not site.asked("/unvisited")
+    tab.goto(mirror(site.url + "in/", render="never").file(site.url + "far").as_uri())
+    shows(tab, "recorded")

@@ -64,7 +64,7 @@ def test_the_browser_keeps_to_the_rules(site, other_site, mirror):
         for (const name of ['fine', 'secret', 'excluded']) fetch(at(name))
         fetch(at('posted'), {{method: 'POST'}}); navigator.sendBeacon(at('beacon'))
         new EventSource(at('events'))
-        new WebSocket('ws://{other_site.authority}/'); navigator.serviceWorker.register(at('worker.js'))
+        new WebSocket('ws://{other_site.authority}/'); navigator.serviceWorker.register(at('worker'))
         document.body.innerHTML += `<a href=${{at('outside')}}>a</a>`
         document.body.innerHTML += `<link rel=prefetch href=${{at('hinted')}}>`
         window.open('{other_site.url}')"""
@@ -96,7 +96,8 @@ def test_what_comes_late_or_blocks_is_in_the_copy(site, mirror, tab):
     shows(tab, "ok")
 
 
-def test_a_page_that_fails_from_disk_is_frozen_but_not_one_that_varies(site, mirror, tab):
+def test_a_page_that_fails_from_disk_is_frozen_but_not_one_that_varies(site, mirror, tab, monkeypatch):
+    monkeypatch.setattr("harvest.render.browser.visit.LATE_SECONDS", 0)
     hidden = (
         "out.innerHTML = eval('loca' + 'tion').protocol == 'http:' ? '<img src=/a.png>only online' : 'lost'"
     )
@@ -144,7 +145,7 @@ def test_a_refresh_loses_no_frozen_page(site, mirror, monkeypatch, tmp_path):
     }
     page = mirror(site.url, localize={"scripts": "frozen"}).file(site.url)
     with monkeypatch.context() as patch:
-        patch.setattr("harvest.render.visit.MOST_SECONDS", 1)
+        patch.setattr("harvest.render.browser.visit.MOST_SECONDS", 1)
         site.routes["/word"] = data("hang")
         assert "spring" in mirror(site.url).text(site.url)
     site.routes["/word"] = data("summer")
@@ -172,7 +173,7 @@ def test_a_frozen_page_keeps_its_shadow_trees(site, mirror, tab):
 
 @pytest.mark.parametrize("query", ["''", "Math.random()"])
 def test_a_page_that_polls_is_not_waited_for(site, mirror, monkeypatch, query):
-    monkeypatch.setattr("harvest.render.polls.MOST_SECONDS", 0.5)
+    monkeypatch.setattr("harvest.render.browser.polls.MOST_SECONDS", 0.5)
     site.routes["/"] = html(
         f"<script>(async () => {{ for (;;) await fetch('/news?' + {query}) }})()</script>"
     )
@@ -191,7 +192,7 @@ def test_the_time_limit_holds_while_rendering(site, mirror):
 
 
 def test_a_page_that_hangs_is_given_up(site, mirror, monkeypatch):
-    monkeypatch.setattr("harvest.render.visit.MOST_SECONDS", 1)
+    monkeypatch.setattr("harvest.render.browser.visit.MOST_SECONDS", 1)
     site.routes = {"/": html("<script>for (;;) location</script>")}
     result = mirror(site.url)
     assert result.status == 0 and "kept the browser busy" in result.run.messages[0]

@@ -32,12 +32,10 @@
       if (allowed(this)) submit.call(this);
     };
     // An empty frame has functions of its own, which a script could borrow.
-    view.document.addEventListener(
-      "load",
-      (/** @type {any} */ { target }) =>
-        target.contentDocument?.URL === "about:blank" && guard(target.contentWindow),
-      true,
-    );
+    /** @param {any} event */
+    const loaded = ({ target }) =>
+      target.contentDocument?.URL === "about:blank" && guard(target.contentWindow);
+    view.document.addEventListener("load", loaded, true);
   };
   guard(window);
 })(document.currentScript);

@@ -44,6 +44,10 @@ export function start(table, workerRuntime) {
   installLateModules();
   installWorkers(workerRuntime, table.workers);
   installNavigation();
+  // A script may add a banner that the markup gives no sign of.
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(table.hidden);
+  document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
   // A synchronous request cannot wait for its side-car.
   const blocking = bootTag.dataset.blocking?.split(" ") ?? [];
   loadAllNow(

@@ -33,6 +33,8 @@ interface Table {
   /** What workers load while they block, and so must be handed beforehand. */
   workers: string[];
   ads: string[];
+  /** CSS that hides consent banners. */
+  hidden: string;
   /** It was fetched in the user's name. */
   private: boolean;
 }

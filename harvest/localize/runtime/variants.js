@@ -3,7 +3,7 @@
 import { withoutQuery } from "./urls.js";
 
 // Scripts add these only to get past caches, and never the same ones twice.
-const CACHE_BUSTER = /^(_|_?(rsc|cb|rand|random|nocache|cachebust(er)?))=|(^|=)(\d{10}|\d{13}|0\.\d{8,})$/i;
+const CACHE_BUSTER = /^(_|_?(rsc|cb|rand|random|nocache|cachebust(er)?))=|(^|=)(\d{10}|\d{13}|0\.\d{8,})=?$/i;
 // Only scripts read these.
 const FOR_SCRIPTS =
   /^([\w-]*highlight(\[\]|%5B%5D)?|hilite|h|mark|utm_\w+|fbclid|gclid|v|ver|version|t|ts|hash)=/i;

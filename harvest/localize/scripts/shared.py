@@ -12,16 +12,19 @@ from pathlib import Path
 import msgspec
 
 from harvest import __version__, urls
+from harvest.config.schema import Config
 from harvest.data import files
+from harvest.data.ads import ad_hosts
 from harvest.data.records import Entry, Outcome
 from harvest.data.snapshot import Snapshot
 from harvest.errors import DamagedBodyError
 from harvest.localize.addresses import acts, quoted
 from harvest.localize.names import OWN_FOLDER
+from harvest.localize.overlay import BANNERS, hiding_rules
 from harvest.localize.privacy import Privacy
 from harvest.localize.scripts import bundle
 from harvest.localize.scripts.edits import RUNTIME, rewritten
-from harvest.parse import media, scripts
+from harvest.parse import media, scripts, streams
 from harvest.parse.document import MAX_PARSED_SIZE
 from harvest.parse.model import READ_BY_SCRIPTS, Kind
 
@@ -60,19 +63,20 @@ class SharedFiles:
     def __init__(
         self,
         snapshot: Snapshot,
+        config: Config,
         privacy: Privacy,
         name_of: Callable[[Entry], str],
         has_runtime: Callable[[Entry], bool],
         folder: Path,
     ) -> None:
-        self._privacy, self._has_runtime = privacy, has_runtime
+        self._config, self._privacy, self._has_runtime = config, privacy, has_runtime
         read = (snapshot.destination(entry) for entry in snapshot.data.catalog if entry.offered & Kind.DATA)
         self._fetches_pages = any(found and found[0].media_type == media.HTML for found in read)
         self._snapshot, self._data, self._name_of, self._folder = snapshot, snapshot.data, name_of, folder
         self._current: set[str] = set()
         self.damaged: list[Entry] = []
 
-    def write(self, ad_hosts: tuple[str, ...]) -> None:
+    def write(self) -> None:
         listed = [entry for entry in self._data.catalog if self._is_listed(entry)]
         first, others = listed, []
         if len(listed) > ROWS_IN_RUNTIME:
@@ -86,7 +90,13 @@ class SharedFiles:
             rows = self._privacy.blanked(msgspec.json.encode(self._rows(piece)))
             self._put(f"{OWN_FOLDER}/urls/{number}.js", b"__harvest.addRows(%b);\n" % rows)
         workers = [entry.url for entry in listed if entry.offered & Kind.WORKER and entry.media_type]
-        table = {"rows": self._rows(first), "pieces": len(pieces), "workers": workers, "ads": ad_hosts}
+        table = {
+            "rows": self._rows(first),
+            "pieces": len(pieces),
+            "workers": workers,
+            "ads": ad_hosts(self._config).entries,
+        }
+        table["hidden"] = "" if self._config.localize.consent_banners else hiding_rules(BANNERS)
         table["private"] = self._privacy.is_private
         self._put(RUNTIME, bundle.runtime(self._privacy.blanked(msgspec.json.encode(table))))
 
@@ -141,10 +151,19 @@ class SharedFiles:
             return
         # The name tells all that went into the file, so one that exists is up to date.
         form = (__version__, self._privacy.key, self._privacy.is_private, as_code, as_data)
-        inputs = (form, entry.url, version.body, version.media_type, version.charset)
+        is_stream = streams.is_manifest(entry.url, version.media_type)
+        inputs = (
+            form,
+            is_stream and self._config.video_quality,
+            entry.url,
+            version.body,
+            version.media_type,
+            version.charset,
+        )
         row.sidecar = f"{OWN_FOLDER}/bodies/{entry.id}-{zlib.crc32(msgspec.msgpack.encode(inputs)):08x}.js"
         if not (self._folder / row.sidecar).exists():
             body = self._data.bodies.read(version.body)
+            body = streams.read(body, self._config.video_quality).manifest if is_stream else body
             content = {
                 "url": self._privacy.blanked(entry.url.encode()).decode(),
                 "type": version.content_type,

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harvest import __version__, urls
+from harvest.config.schema import Config
 from harvest.data.records import Entry, Frozen, Links, Version
 from harvest.data.snapshot import Snapshot
 from harvest.localize.addresses import Address
@@ -23,12 +24,11 @@ _RUN_BY_PAGE = Kind.SCRIPT | Kind.MODULE
 class ScriptSupport:
     """Made anew for each pass over site/, since it remembers what it has looked up."""
 
-    def __init__(self, snapshot: Snapshot, mode: str = "runtime", ad_hosts: tuple[str, ...] = ()) -> None:
-        """`mode` is the config's `localize.scripts`."""
-        self._snapshot, self._data, self._mode = snapshot, snapshot.data, mode
-        self._enabled = mode != "untouched"
-        self._ad_hosts = ad_hosts
-        self._privacy = Privacy(snapshot.data)
+    def __init__(self, snapshot: Snapshot, config: Config) -> None:
+        self._snapshot, self._data, self._config = snapshot, snapshot.data, config
+        self._mode = "untouched" if config.localize.links == "none" else config.localize.scripts
+        self._enabled = self._mode != "untouched"
+        self.privacy = Privacy(snapshot.data)
         self._needy: dict[int, bool] = {}
         self.used = False  # some page of this pass has the runtime
 
@@ -47,12 +47,16 @@ class ScriptSupport:
         own = self._key(needed), needed and entry.url, self._blocking(entry)
         return __version__, _REVISION, self._enabled, own
 
-    def page_needs_runtime(self, entry: Entry, links: Links) -> bool:
+    def may_edit(self, entry: Entry) -> bool:
         """Whether `page_edits` may have any."""
         return self._enabled and (media.is_page(entry.media_type) or entry.media_type == media.SVG)
 
     def has_runtime(self, entry: Entry, links: Links) -> bool:
-        if not (self._enabled and links.scripting and links.scripting.template):
+        return self._enabled and self.uses_addresses(entry, links)
+
+    def uses_addresses(self, entry: Entry, links: Links) -> bool:
+        """Whether a page's scripts make or read any."""
+        if not (links.scripting and links.scripting.template):
             return False
         if not entry.url.startswith(urls.WEB_SCHEMES):
             return False
@@ -83,7 +87,7 @@ class ScriptSupport:
         """None where the body will do as it is. A module runs from its side-car, and is left alone."""
         assert version.body
         script = scripts.unpack(links.scripting.analysis) if links.scripting else scripts.Script()
-        gate = self._privacy.gate() if self._privacy.is_private and entry.offered & Kind.SCRIPT else b""
+        gate = self.privacy.gate() if self.privacy.is_private and entry.offered & Kind.SCRIPT else b""
         rewrite = self._enabled and (script.edits or gate) and not script.module
         if not (rewrite or version.charset):
             return None
@@ -100,9 +104,9 @@ class ScriptSupport:
             return []
         from harvest.localize.scripts.shared import SharedFiles
 
-        shared = SharedFiles(self._snapshot, self._privacy, name_of, self._gets_runtime, folder)
+        shared = SharedFiles(self._snapshot, self._config, self.privacy, name_of, self._gets_runtime, folder)
         if self.used:
-            shared.write(self._ad_hosts)
+            shared.write()
         shared.sweep()
         return shared.damaged
 
@@ -116,7 +120,7 @@ class ScriptSupport:
         return rendering.blocking if rendering else []
 
     def _key(self, has_runtime: bool) -> str:
-        return self._privacy.key if has_runtime or self._privacy.is_private else ""
+        return self.privacy.key if has_runtime or self.privacy.is_private else ""
 
     def _script_needs_runtime(self, id: int) -> bool:
         if id not in self._needy:

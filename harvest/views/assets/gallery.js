@@ -78,6 +78,7 @@ function play(playing) {
   $("pause").textContent = playing ? "Pause" : "Play";
 }
 
+self.__harvestKey = KEY;
 // The feed calls these three.
 function running() {
   live = true;

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from harvest import urls
 from harvest.net.cookies import Cookie
 from harvest.net.sessions import Stored
-from harvest.render.browser import launched, open_window
+from harvest.render.browser.launch import launched, open_window
 
 if TYPE_CHECKING:
     from playwright.async_api import Request
@@ -25,7 +25,7 @@ async def sign_in(url: str) -> tuple[list[Cookie], dict[str, Stored]]:
         if request.resource_type in ("fetch", "xhr") and request.url.startswith(urls.WEB_SCHEMES):
             sent[urls.origin(request.url)] |= request.headers
 
-    async with launched(for_a_person=True) as browser:
+    async with launched(for_a_person=True, online=True) as browser:
         from playwright.async_api import Error
 
         context = await browser.new_context(no_viewport=True)

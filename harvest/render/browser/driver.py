@@ -10,16 +10,15 @@ from typing import Any, TypeVar
 
 from playwright.async_api import Browser, Error
 
-from harvest.render import browser
-from harvest.render.sight import Server, Sight
-from harvest.render.tab import Tab
+from harvest.render.browser import launch
+from harvest.render.browser.messages import Job, Observation
+from harvest.render.browser.tab import Tab
 
 TABS = min(8, max(2, os.cpu_count() or 1))
 _REQUESTS_AT_ONCE = 32
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
-Errand = tuple[Key, str, Server | None]
 
 
 class Driver:
@@ -43,12 +42,12 @@ class Driver:
         self._thread.join()
         self._loop.close()
 
-    def visit_each(self, choose: Callable[[], Errand[Key] | None]) -> Iterator[tuple[Key, Sight]]:
-        """`choose` is asked again after each sight, until it has nothing and no tab is open."""
-        running: dict[Future[Sight], Key] = {}
+    def visit_each(self, choose: Callable[[], tuple[Key, Job] | None]) -> Iterator[tuple[Key, Observation]]:
+        """`choose` is asked again after each visit, until it has nothing and no tab is open."""
+        running: dict[Future[Observation], Key] = {}
         while True:
             while len(running) < TABS and (visit := choose()):
-                running[self._submit(self._visit(*visit[1:]))] = visit[0]
+                running[self._submit(self._visit(visit[1]))] = visit[0]
             if not running:
                 return
             done = wait(running, timeout=0.1, return_when=FIRST_COMPLETED).done
@@ -59,24 +58,24 @@ class Driver:
     def _submit(self, work: Coroutine[Any, Any, Result]) -> Future[Result]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
-    async def _visit(self, url: str, server: Server | None) -> Sight:
+    async def _visit(self, job: Job) -> Observation:
         async with self._starting:
             if self._browser is None or not self._browser.is_connected():
-                self._browser = await self._stack.enter_async_context(browser.launched())
+                self._browser = await self._stack.enter_async_context(launch.launched())
                 self._idle.clear()
-        tab, sight = None, None
+        tab, seen = None, None
         try:
             tab = self._idle.pop() if self._idle else await Tab.open(self._browser, self._storage)
-            sight = await tab.visit(url, server)
-            if not sight.fault:
+            seen = await tab.visit(job)
+            if not seen.fault:
                 await tab.clear()
                 self._idle.append(tab)
-                return sight
+                return seen
         except (Error, TimeoutError) as error:
-            sight = sight or Sight(fault=str(error).partition("\n")[0])
+            seen = seen or Observation(fault=str(error).partition("\n")[0])
         if tab:
             await tab.close()
-        return sight
+        return seen
 
     async def _close(self) -> None:
         async with self._starting:

@@ -5,14 +5,27 @@ import json
 import re
 from contextlib import suppress
 from importlib.resources import files
+from typing import Any
 
-from playwright.async_api import Browser, Error, Page, Request, Route
+from playwright.async_api import Browser, BrowserContext, Error, Page, Request, Route
 
-from harvest.render.sight import Server, Sight
-from harvest.render.visit import MOST_SECONDS, Visit
+from harvest.render.browser.messages import Job, Observation
+from harvest.render.browser.visit import MOST_SECONDS, Visit
 
-_PROBE = files("harvest.render").joinpath("probe.js").read_text("utf-8")
+_PROBE = "".join(
+    files("harvest.render.browser").joinpath("probe", name).read_text("utf-8")
+    for name in ("page.js", "freeze.js", "controls.js")
+)
 _RESTORE = "for (const [key, value] of Object.entries(%s[origin] ?? {})) localStorage[key] ??= value"
+
+
+async def equipped(browser: Browser, storage: dict[str, dict[str, str]], **options: Any) -> BrowserContext:
+    """A context whose pages have the probe. `storage` is what each origin finds in its localStorage."""
+    context = await browser.new_context(service_workers="block", accept_downloads=False, **options)
+    await context.add_init_script(_PROBE)
+    if storage:
+        await context.add_init_script(_RESTORE % json.dumps(storage))
+    return context
 
 
 class Tab:
@@ -24,20 +37,13 @@ class Tab:
 
     @classmethod
     async def open(cls, browser: Browser, storage: dict[str, dict[str, str]]) -> "Tab":
-        """`storage` is what each origin finds in its localStorage."""
-        context = await browser.new_context(
-            viewport={"width": 1280, "height": 900}, service_workers="block", accept_downloads=False
-        )
-        await context.add_init_script(_PROBE)
-        if storage:
-            await context.add_init_script(_RESTORE % json.dumps(storage))
+        context = await equipped(browser, storage, viewport={"width": 1280, "height": 900})
         tab = cls(await context.new_page())
         await context.route(re.compile("^https?:"), tab._route)
         return tab
 
-    async def visit(self, url: str, server: Server | None) -> Sight:
-        """Without `server`, the page has no network at all."""
-        self._visit = Visit(self._page, url, server)
+    async def visit(self, job: Job) -> Observation:
+        self._visit = Visit(self._page, job)
         try:
             return await self._visit.watch()
         finally:
@@ -59,4 +65,4 @@ class Tab:
 
     async def _route(self, route: Route, request: Request) -> None:
         with suppress(Error):  # the page may have gone meanwhile
-            await (self._visit.route(route, request) if self._visit else route.abort())
+            await (self._visit.traffic.route(route, request) if self._visit else route.abort())

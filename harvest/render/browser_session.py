@@ -8,29 +8,29 @@ from harvest.config.schema import Config
 from harvest.errors import BrowserError
 from harvest.events import Events, Working
 from harvest.net.identity import Identity
-from harvest.render.sight import Sight
+from harvest.render.browser.messages import Job, Observation
 from harvest.run.monitor import Monitor
 from harvest.stop import Stop
 
 if TYPE_CHECKING:
-    from harvest.render.driver import Driver, Errand
+    from harvest.render.browser.driver import Driver
 
 Key = TypeVar("Key")
 
 
-class Station:
+class BrowserSession:
     def __init__(self) -> None:
         config = registry.get(Config)
         self._events = registry.get(Events)
         self._stop = registry.get(Stop)
         self._monitor = registry.get(Monitor)
-        self._storage = {origin: own.local_storage for origin, own in registry.get(Identity).stored.items()}
+        self.storage = {origin: own.local_storage for origin, own in registry.get(Identity).stored.items()}
         self._driver: Driver | None = None
         self._required = config.render == "always" or config.localize.scripts == "frozen"
         # Why no page can be visited, and the cure.
         self.refusal = "rendering is off: set `render: auto`" if config.render == "never" else ""
         if self._required and config.render != "never":
-            from harvest.render.browser import program
+            from harvest.render.browser.launch import program
 
             program()
 
@@ -42,8 +42,8 @@ class Station:
             self._driver.close()
 
     def visit_each(
-        self, choose: Callable[[], "Errand[Key] | None"], phase: str
-    ) -> Iterator[tuple[Key, Sight]]:
+        self, choose: Callable[[], tuple[Key, Job] | None], phase: str
+    ) -> Iterator[tuple[Key, Observation]]:
         """Yields nothing where there is no browser."""
         if self.refusal or not (first := choose()):
             return
@@ -56,7 +56,7 @@ class Station:
                 self._monitor.heed_time()
                 self._stop.check()
         except BrowserError as error:
-            self._check_stop()
+            self.check_stop()
             self.refusal = str(error)
             self._events.log("warning" if self._driver else "info", f"pages are not rendered: {error}")
             if self._required:
@@ -64,16 +64,16 @@ class Station:
         if self._driver and not self._stop.reason:
             self._events.emit(Working(True, "crawling"))
 
-    def _check_stop(self) -> None:
+    def check_stop(self) -> None:
         """Ctrl-C reaches the browser too, and what that does to a visit is no fault of the page."""
         self._stop.heed_interrupt()
         self._stop.check()
 
     def _start(self) -> "Driver":
-        from harvest.render.browser import program
+        from harvest.render.browser.launch import program
 
         program()  # says what is missing, before the import can fail
-        from harvest.render.driver import Driver
+        from harvest.render.browser.driver import Driver
 
-        self._driver = Driver(self._check_stop, self._storage)
+        self._driver = Driver(self.check_stop, self.storage)
         return self._driver

@@ -49,8 +49,8 @@ def program() -> str:
 
 
 @asynccontextmanager
-async def launched(for_a_person: bool = False) -> AsyncIterator["Browser"]:
-    """Unless it is for a person, it has no window and no network of its own."""
+async def launched(for_a_person: bool = False, online: bool = False) -> AsyncIterator["Browser"]:
+    """It has a window only for a person, and a network of its own only if `online`."""
     executable = program()
     from playwright.async_api import async_playwright
 
@@ -60,7 +60,7 @@ async def launched(for_a_person: bool = False) -> AsyncIterator["Browser"]:
             browser = await playwright.chromium.launch(
                 executable_path=executable,
                 headless=not for_a_person,
-                args=_QUIET if for_a_person else _QUIET + _CUT_OFF + _LEAN,
+                args=_QUIET if online else _QUIET + _CUT_OFF + _LEAN,
                 # Chromium refuses to sandbox itself as root.
                 chromium_sandbox=sys.platform == "win32" or os.geteuid() != 0,
                 handle_sigint=False,

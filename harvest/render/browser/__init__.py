@@ -1,0 +1,1 @@
+"""Drives the browser. It knows nothing of projects or of the crawl."""
