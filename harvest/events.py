@@ -12,6 +12,17 @@ class Event(Struct, tag_field="event"):
     """Listeners are called on the thread where the event happened."""
 
 
+class _Internal(Event):
+    """A listener for all events does not hear these."""
+
+
+class FileRead(_Internal):
+    """Beside `FileSaved`, for the search index. Pages are outlined only while this has a listener."""
+
+    id: int
+    outline: Any
+
+
 class Working(Event, tag="working"):
     """The run began, entered another phase, or ended."""
 

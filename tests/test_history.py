@@ -56,7 +56,7 @@ def test_diff_shows_a_pages_text(mirror, site, two_runs):
 def test_an_earlier_run_is_written_out_as_it_was(mirror, site, two_runs, tmp_path):
     now = contents(mirror.command("status"))
     assert mirror.command("checkout", "1", tmp_path / "then").status == 0
-    written = [path.read_bytes() for path in (tmp_path / "then" / "site").rglob("*.html")]
+    written = [path.read_bytes() for path in (tmp_path / "then" / "site").glob("127*/**/*.html")]
     assert sorted(written) == sorted(files[1] for url, files in two_runs.items() if url)
     assert (tmp_path / "then" / "index.html").exists()
     assert mirror.command("checkout", "2", tmp_path / "then").status == 2

@@ -25,7 +25,7 @@ def host(site):
 
 
 def references(path):
-    return parsed(path.read_bytes()).written
+    return [written for written in parsed(path.read_bytes()).written if not written.endswith("/notices.js")]
 
 
 def stamps(folder):
@@ -66,7 +66,7 @@ def test_a_page_whose_links_are_right_is_saved_as_it_came_with_its_date(mirror, 
     site.routes = {"/": Reply(page, headers=dated), "/a.html": Reply(linking("/"), headers=dated)}
     result = mirror(site.url)
     assert result.text(site.url) == page
-    assert {path.stat().st_mtime for path in stamps(result.site)} == {1_000_000_000}
+    assert {path.stat().st_mtime for path in stamps(result.site / host(site))} == {1_000_000_000}
 
 
 def test_links_can_be_absolute_or_left_alone(mirror, site):
@@ -145,7 +145,9 @@ def test_a_refresh_writes_only_what_changed_or_went_missing(mirror, site):
     result.file(f"{site.url}b").unlink()
     (result.site / f"{DRAFT_PREFIX}1").write_text("half")
     after = stamps(mirror(site.url).site)
-    assert {path.name for path in after if after[path] != before.get(path)} == {
+    assert {
+        path.name for path in after if after[path] != before.get(path) and "_harvest" not in path.parts
+    } == {
         "a.html",
         "b.html",
         "late.html",

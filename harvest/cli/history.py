@@ -21,6 +21,7 @@ from harvest.events import Events, LogLine
 from harvest.history.changes import Change, change_of, changes, check_run, text_diff
 from harvest.history.checkout import check_out
 from harvest.history.prune import Pruning, last_pruned_run, plan_pruning, prune
+from harvest.views.search_page import add_search
 from harvest.wording import count, size
 
 _COLOURS = {"added": "green", "changed": "yellow", "moved": "cyan", "gone": "red", "+": "green", "-": "red"}
@@ -74,7 +75,7 @@ def diff_command(
 def checkout_command(project: Project, run: int, folder: Path) -> None:
     """Write the mirror as RUN left it into FOLDER. `harvest status` lists the runs."""
     with DataManager(project) as data:
-        index = check_out(data, run, folder)
+        index = check_out(data, run, folder, add_search)
         warn_if_pruned(data, run)
     say(f"Open {shown(index.absolute())}")
 

@@ -98,19 +98,20 @@ def _updated(project: Project, extractors: Extractors, stack: ExitStack, afresh:
 
     from harvest.data.manager import DataManager
     from harvest.data.snapshot import Snapshot
+    from harvest.localize.privacy import Privacy
     from harvest.search.index import Index
     from harvest.search.pieces import Manifest
     from harvest.views.search_page import write_search_page
 
     data = stack.enter_context(DataManager(project))
-    index, own = Index(Snapshot(data), extractors), True
+    index, own = Index(Snapshot(data), extractors, Privacy(data)), True
     try:
         index.acquire(timeout=0)
     except (OSError, filelock.Timeout):
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="harvest-")), "search")
         if index.pieces.folder.is_dir() and not afresh:
             index.pieces.copy_to(scratch)
-        index, own = Index(Snapshot(data), extractors, scratch), False
+        index, own = Index(Snapshot(data), extractors, Privacy(data), scratch), False
         index.acquire()
     with closing(index):
         if afresh:
@@ -118,7 +119,7 @@ def _updated(project: Project, extractors: Extractors, stack: ExitStack, afresh:
         for file in index.update(_Progress()):
             complain(f"cannot read the text of {file}")
         if own:
-            index.pieces.publish(project.site)
+            index.publish()
             write_search_page(data)
     return index.pieces
 

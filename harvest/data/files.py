@@ -24,6 +24,14 @@ def write(path: StrPath, content: bytes, modified: float | None = None) -> None:
         file.write(content)
 
 
+def write_if_changed(path: StrPath, content: bytes) -> None:
+    """For a file in site/, which may be synced by its date."""
+    with suppress(FileNotFoundError), open(path, "rb") as file:
+        if file.read() == content:
+            return
+    write(path, content)
+
+
 def write_durably(path: StrPath, content: bytes) -> None:
     """For the few files that cannot be made again, should the power fail."""
     with replacing(path) as draft, create(draft) as file:

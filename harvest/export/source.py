@@ -16,6 +16,7 @@ from harvest.localize.file_names import FileNames
 from harvest.localize.hurry import Hurry
 from harvest.localize.localizer import Localizer, write_index
 from harvest.parse import media
+from harvest.views.search_page import add_search
 
 Item = TypeVar("Item")
 # The phase, the items done, and the items in all; 0 where they cannot be counted.
@@ -72,7 +73,7 @@ class Source:
             self._step(phase, done, len(items))
             yield item
 
-    def browsable(self) -> Folder:
+    def browsable(self, searchable: bool = False) -> Folder:
         """Written afresh, since site/ may belong to a later run, or hold the user's own edits."""
         self.begin("linking pages")
         root = self.scratch / "browsable"
@@ -88,6 +89,9 @@ class Source:
         }
         start_page = roster.name(self.start[0])
         write_index(root / "index.html", start_page)
+        if searchable:
+            self.begin("indexing")
+            add_search(self.snapshot, root / "site", roster.name, start_page)
         return Folder(root, root / "site", copies, start_page)
 
     def _step(self, phase: str, done: int, total: int) -> None:

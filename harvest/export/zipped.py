@@ -12,7 +12,7 @@ _COMPRESSED = ("image/", "audio/", "video/", "font/woff", "application/zip", "ap
 
 
 def write(source: Source, path: Path) -> None:
-    root = source.browsable().root
+    root = source.browsable(searchable=True).root
     with zipfile.ZipFile(path, "w") as archive:
         for name in source.each("zipping", names_in(root)):
             add_file(archive, root / name, f"{source.name}/{name}")

@@ -8,6 +8,7 @@ from harvest import __version__, registry
 from harvest.config.schema import Config
 from harvest.data.manager import DataManager
 from harvest.data.records import Body, Entry, Links, Version
+from harvest.events import Events, FileRead
 from harvest.fetch.finders import LinkFinder, add_found, unparsed
 from harvest.fetch.parsers import Parsers
 from harvest.fetch.service import Done, Job
@@ -21,6 +22,7 @@ class Reader:
     def __init__(self) -> None:
         self._config = registry.get(Config)
         self._data = registry.get(DataManager)
+        self._events = registry.get(Events)
         self._parsers = registry.get(Parsers)
         self._spelling = registry.get(Spelling)
         self._finders = registry.extensions(LinkFinder)
@@ -34,6 +36,7 @@ class Reader:
         source = Source(
             entry.url, version.media_type, version.charset, refresh, config.parser, config.link_attributes
         )
+        source.outline = store and self._events.wanted(FileRead)
         done = self._parsers.work_on(Job(content, source, known, store))
         if done.body != known and not done.unparsed and source.media_type in self._finders_types:
             done.document = done.document or unparsed(source)

@@ -3,7 +3,7 @@
 from harvest import registry
 from harvest.data.manager import DataManager
 from harvest.data.records import NOWHERE, Entry, Outcome, Verdict
-from harvest.events import Events, FetchFailed, FileSaved, LinkFound, PageDescribed, PageReceived
+from harvest.events import Events, FetchFailed, FileRead, FileSaved, LinkFound, PageDescribed, PageReceived
 from harvest.parse import media
 from harvest.parse.model import Kind
 from harvest.progress import Progress
@@ -83,3 +83,4 @@ class Recorder:
             for link, kind in zip(document.urls, document.kinds, strict=True):
                 events.emit(LinkFound(link, url, Kind(kind).name.lower()))
         events.emit(FileSaved(url, version.media_type, version.body.size))
+        events.emit(FileRead(reply.entry.id, document and document.outline))

@@ -1,5 +1,6 @@
 """Writes the mirror, as any run left it, into a folder of its own."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from harvest.data.manager import DataManager
@@ -12,8 +13,10 @@ from harvest.localize.localizer import Localizer, write_index
 from harvest.localize.privacy import Privacy
 from harvest.parse.model import Kind
 
+AddSearch = Callable[[Snapshot, Path, Callable[[Entry], str], str], None]
 
-def check_out(data: DataManager, run: int, folder: Path) -> Path:
+
+def check_out(data: DataManager, run: int, folder: Path, add_search: AddSearch) -> Path:
     """Return the file to open. Like a project, `folder` gets an index.html and a site/."""
     check_run(data, run)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -26,6 +29,7 @@ def check_out(data: DataManager, run: int, folder: Path) -> Path:
     if not start_page:
         raise ProjectError(f"run {run} saved no page")
     write_index(folder / "index.html", start_page)
+    add_search(Snapshot(data, run), folder / "site", localizer.file_of, start_page)
     if damaged:
         raise ProjectError(
             f"{len(damaged)} files are damaged in the store and were left out: {damaged[0].url}"

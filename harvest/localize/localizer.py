@@ -88,6 +88,7 @@ class Localizer:
         for page in catalog.many(list(hurry.owed())):
             if not self._name_if_there(page):
                 self._record(page, 0, self._files.write(page, page.name, placeholder(page.url), None))
+        self._scripts.write_notices(self._folder)
         if self._scripts.used:
             self._scripts.write_shared(lambda entry: entry.name if entry.written else "", self._folder)
         return damaged
@@ -212,12 +213,17 @@ class Localizer:
         frozen = self._scripts.frozen(owner)
         links = frozen.links if frozen else links
         found = addresses.of(links, self._names.name(entry)) if links else []
-        signature = self._signature(version, links, found, frozen or self._scripts.inputs(owner, links))
+        scripts = (frozen, self._scripts.removed_on(owner)) if frozen else self._scripts.inputs(owner, links)
+        signature = self._signature(version, links, found, scripts)
         if frozen:
             rewriter = Rewriter(owner, frozen.links.written, found, self._inlined)
             plan = layout.unpack(frozen.links.layout)
+            more = self._scripts.frozen_edits(owner, self._names.name(entry), frozen.links, found, plan)
             return _Recipe(
-                version, version.body, signature, partial(rewriter.rewrite, frozen.content, version, plan)
+                version,
+                version.body,
+                signature,
+                partial(rewriter.rewrite, frozen.content, version, plan, more),
             )
         return _Recipe(
             version,

@@ -30,6 +30,7 @@ class Source(Struct):
     refresh_header: str = ""
     parser: str = "lxml"
     link_attributes: tuple[str, ...] = ()
+    outline: bool = False  # whether the page's text is wanted
 
 
 def too_large_to_parse() -> RefusedError:
@@ -52,7 +53,14 @@ def parse(content: bytes, source: Source) -> Document:
     else:
         refresh = _refresh(source.refresh_header, references) if media.is_page(source.media_type) else None
         extra = frozenset(name.lower() for name in source.link_attributes)
-        page = Page(utf8, references, source.parser, extra, xml=source.media_type != media.HTML)
+        page = Page(
+            utf8,
+            references,
+            source.parser,
+            extra,
+            xml=source.media_type != media.HTML,
+            outline=source.outline,
+        )
         plan = Plan(page.layout, references.base, encoding, refresh=refresh)
         _describe(document, page)
         if source.media_type == media.HTML:
@@ -81,6 +89,7 @@ def _refresh(header: str, references: References) -> tuple[str, int, str] | None
 def _describe(document: Document, page: Page) -> None:
     document.title = " ".join(marks.unmarked(page.markup.title).split())
     document.meta = page.meta
+    document.outline = page.markup.outline
     document.nofollow = any(_NOFOLLOW.search(page.meta.get(name, "")) for name in ("robots", "harvest"))
     document.asks_password = page.asks_password
     words = page.markup.text.translate(None, _LEFT_OUT_OF_FINGERPRINT)

@@ -38,6 +38,7 @@ class Page:
         extra: frozenset[str],
         xml: bool = False,
         depth: int = 0,
+        outline: bool = False,
     ) -> None:
         if depth > MAX_SRCDOC_NESTING:
             raise RefusedError("ceiling", f"its srcdoc frames are nested more than {MAX_SRCDOC_NESTING} deep")
@@ -47,11 +48,11 @@ class Page:
         self.meta: dict[str, str] = {}
         self.asks_password = False
         self._raw_text_end = 0
-        self.markup, self._offsets = self._read()
+        self.markup, self._offsets = self._read(outline)
         self._follow_base()
         self._visit_all()
 
-    def _read(self) -> tuple[markup.Markup, list[int]]:
+    def _read(self, outline: bool) -> tuple[markup.Markup, list[int]]:
         names = attributes.NAMES | self._extra if self._extra else attributes.NAMES
         if self._xml:
             marked = marks.Marked(self._content, names, xml=True)
@@ -60,7 +61,7 @@ class Page:
         marked = marks.Marked(self._content, names)
         everywhere = marked.names & attributes.ANYWHERE or marked.names & self._extra
         tags = None if everywhere else attributes.TAGS
-        return markup.read_html(marked.copy, tags, self._parser), marked.offsets
+        return markup.read_html(marked.copy, tags, self._parser, outline), marked.offsets
 
     def _follow_base(self) -> None:
         """The first <base> counts for the whole page, also for what comes before it."""

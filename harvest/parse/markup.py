@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from lxml import etree
 
 from harvest.errors import RefusedError
-from harvest.parse.outline import Outline, outline_of
+from harvest.parse.model import Outline
+from harvest.parse.outline import outline_of
 
 MAX_ATTRIBUTES = 1000  # on one element; both parsers are quadratic in their number
 

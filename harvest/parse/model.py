@@ -45,6 +45,16 @@ class Scripting(Struct, array_like=True, frozen=True):
     guesses: list[str] = []  # of a page: strings in its scripts and attributes that may name a file
 
 
+Passage = tuple[int, str, str]  # an `outline.Role`, the fragment that leads there if it has one, and the text
+
+
+class Outline(Struct, array_like=True):
+    """A line break ends a block, and so does the end of any passage but a row's first cell."""
+
+    passages: list[Passage]
+    language: str = ""  # as the document declares it
+
+
 class Document(Struct):
     """The three lists run side by side, one item for each distinct reference and kind of use."""
 
@@ -58,3 +68,4 @@ class Document(Struct):
     asks_password: bool = False
     fingerprint: int = 0  # of the visible text with its digits left out; the same in every process
     scripting: Scripting | None = None
+    outline: Outline | None = None

@@ -6,10 +6,10 @@ from enum import IntEnum
 from pathlib import Path
 
 from lxml import etree
-from msgspec import Struct
 
 from harvest.parse import marks
 from harvest.parse.content import PERMALINKS, Element, find_main, furniture_in, hollow
+from harvest.parse.model import Outline, Passage
 
 
 class Role(IntEnum):
@@ -20,16 +20,6 @@ class Role(IntEnum):
     SUBHEADING = 4
     TERM = 5  # of a definition list
     ROW = 6  # the first cell of a table's row
-
-
-Passage = tuple[int, str, str]  # a role, the fragment that leads there if it has one, and the text
-
-
-class Outline(Struct, array_like=True):
-    """A line break ends a block, and so does the end of any passage but a row's first cell."""
-
-    passages: list[Passage]
-    language: str = ""  # as the document declares it
 
 
 _PASSAGE = re.compile("\x7f([0-6])([^\x7f]*)\x7f")

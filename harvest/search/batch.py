@@ -1,5 +1,6 @@
 """From some files to a segment. It needs nothing but its arguments, so another process can do it."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import Struct
@@ -8,7 +9,7 @@ from harvest import urls
 from harvest.data.bodies import Bodies
 from harvest.data.records import Body
 from harvest.errors import DamagedBodyError
-from harvest.parse.outline import Outline
+from harvest.parse.model import Outline
 from harvest.search.extractors import LARGEST, READERS, TOO_LARGE, read_page
 from harvest.search.pieces import Pieces, Segment
 from harvest.search.segment import SegmentWriter
@@ -28,10 +29,13 @@ class Item(Struct):
     source: Outline | bytes | Body | str
 
 
-def build_segment(items: list[Item], index: Path, bodies: Path) -> Segment:
+def build_segment(
+    items: list[Item], index: Path, bodies: Path, before_each: Callable[[], object] = object
+) -> Segment:
     writer, store = SegmentWriter(Pieces(index).write), Bodies(bodies)
     segment = Segment(writer.name, sum(item.size for item in items))
     for item in items:
+        before_each()
         key = item.key
         try:
             outline = _outline(item, store)

@@ -7,6 +7,7 @@ import os
 import pickle
 import signal
 import sys
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -25,9 +26,9 @@ class Builder:
         self._child: Popen[bytes] | None = None
         self._closed = False
 
-    def build(self, items: list[Item]) -> Segment:
+    def build(self, items: list[Item], before_each: Callable[[], object]) -> Segment:
         """In this process."""
-        return build_segment(items, *self._folders)
+        return build_segment(items, *self._folders, before_each)
 
     def submit(self, items: list[Item]) -> Future[Segment | None]:
         """The result is None if the child failed. `build` then meets the same fault, or none."""

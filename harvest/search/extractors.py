@@ -6,7 +6,8 @@ import re
 from typing import Literal, cast
 
 from harvest.parse import markup, media
-from harvest.parse.outline import Outline, Passage, Role
+from harvest.parse.model import Outline, Passage
+from harvest.parse.outline import Role
 from harvest.parse.text import decode, encoding_of, utf8_form, visible_text
 from harvest.registry import Registry
 

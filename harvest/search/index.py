@@ -9,12 +9,13 @@ from pathlib import Path
 
 import filelock
 
-from harvest.data.records import Body, Entry, Outcome
+from harvest.data.records import Body, Entry
 from harvest.data.snapshot import Snapshot
 from harvest.errors import DamagedBodyError
+from harvest.localize import notices
 from harvest.localize.privacy import Privacy
 from harvest.parse import media
-from harvest.parse.outline import Outline
+from harvest.parse.model import Outline
 from harvest.search.batch import Item, read_body
 from harvest.search.builder import Builder
 from harvest.search.extractors import READERS, Extractors, as_prose, signature
@@ -33,9 +34,11 @@ Progress = Callable[[int, int], object]
 class Index:
     """Any thread may `add`, as files arrive. `update` does the rest."""
 
-    def __init__(self, snapshot: Snapshot, extractors: Extractors, folder: Path | None = None) -> None:
+    def __init__(
+        self, snapshot: Snapshot, extractors: Extractors, privacy: Privacy, folder: Path | None = None
+    ) -> None:
         self._snapshot, self._data, self._extractors = snapshot, snapshot.data, extractors
-        self._privacy = Privacy(self._data)
+        self._privacy = privacy
         self.pieces = Pieces(folder or self._data.project.folder / FOLDER, self._privacy.gate)
         self._builder = Builder(self.pieces.folder, self._data.project.bodies)
         self._lock = filelock.FileLock(self.pieces.folder.with_suffix(".lock"), thread_local=False)
@@ -43,6 +46,7 @@ class Index:
         self._batch: list[Item] = []
         self._batch_size = self._total = 0
         self._building: list[tuple[Future[Segment | None], list[Item]]] = []
+        self._sizes: list[int] = []  # of the batches that the child has yet to build
         self._added: set[int] = set()
 
     def acquire(self, timeout: float = -1) -> None:
@@ -69,9 +73,7 @@ class Index:
                 self._batch.append(item)
                 self._batch_size += item.size
                 if self._batch_size > min(_MOST_BATCH, max(LEAST_BATCH, self._total // 4)):
-                    self._building.append((self._builder.submit(self._batch), self._batch))
-                    self._total += self._batch_size
-                    self._batch, self._batch_size = [], 0
+                    self._submit()
 
     def update(self, progress: Progress, name_of: Callable[[Entry], str] | None = None) -> list[str]:
         """Returns the files that newly proved unreadable, each with its reason.
@@ -90,13 +92,20 @@ class Index:
         self._commit(kept, wanted, behind=False)
         return [text for segment in fresh for key, text in segment.unreadable.items() if abs(key) in wanted]
 
+    def publish(self) -> None:
+        """Give site/ the same index, if its pages can lead to a search."""
+        site = self._data.project.site
+        if (site / notices.SCRIPT).exists():
+            self.pieces.copy_to(site / notices.SEARCH)
+
     def _is_readable(self, entry: Entry) -> bool:
         return entry.media_type in READERS or entry.media_type in self._extractors
 
     def _wanted(self, name_of: Callable[[Entry], str] | None = None) -> dict[int, tuple[Entry, str]]:
         """By key, each with its file. `d/` and `d/index.html` may share one, which is one result."""
         name_of = name_of or (lambda entry: entry.name if entry.written else "")
-        named = [(entry, name_of(entry)) for entry in self._data.catalog if self._is_readable(entry)]
+        readable = (entry for entry in self._data.catalog if self._is_readable(entry))
+        named = [(entry, name_of(entry)) for entry in readable if self._snapshot.has_copy(entry)]
         by_file = {name or entry.url: (entry, name) for entry, name in named}
         return {self._key(entry): (entry, name) for entry, name in by_file.values()}
 
@@ -138,21 +147,26 @@ class Index:
                 source = str(error)
         elif shown:
             source = shown
-        elif outline and self._waiting() < _MOST_WAITING:
+        elif outline and sum(self._sizes) < _MOST_WAITING:
             source = outline
         url = self._privacy.blanked(entry.url.encode()).decode() if "?" in entry.url else entry.url
         size = version.body.size + _FOR_EACH_FILE
         return Item(key, url, version.title, version.media_type, version.charset, size, source)
 
-    def _waiting(self) -> int:
-        """Also lets go of what is built."""
-        size = 0
-        for future, items in self._building:
-            if not future.done():
-                size += _MOST_BATCH // 4
-            elif items and future.result():
+    def _submit(self) -> None:
+        items, size = self._batch, self._batch_size
+        self._batch, self._batch_size = [], 0
+        self._total += size
+        self._sizes.append(size)
+
+        def let_go(future: Future[Segment | None]) -> None:
+            self._sizes.remove(size)
+            if not future.cancelled() and future.result():
                 items.clear()
-        return size
+
+        future = self._builder.submit(items)
+        future.add_done_callback(let_go)
+        self._building.append((future, items))
 
     def _finish(self, progress: Progress) -> None:
         """The child works from the front of the queue, and this process from the back."""
@@ -165,7 +179,7 @@ class Index:
             self._report(progress)
             if future.cancelled() or not future.result():
                 built: Future[Segment | None] = Future()
-                built.set_result(self._builder.build(items))
+                built.set_result(self._builder.build(items, lambda: self._report(progress)))
                 self._building[place] = built, []
 
     def _report(self, progress: Progress) -> None:
@@ -188,7 +202,7 @@ class Index:
                 if entry is None:
                     segment.rows.append(None)
                 else:
-                    gone = entry.outcome == Outcome.GONE
+                    gone = bool(notices.removed_on(self._snapshot, entry))
                     segment.rows.append(Row(name, types.index(entry.media_type), citations[entry.id], gone))
             segment.unreadable = {key: why for key, why in segment.unreadable.items() if abs(key) in wanted}
         segments = [segment for segment in (*kept, *fresh) if any(segment.rows)]

@@ -21,7 +21,6 @@ from harvest.data import files
 from harvest.errors import ProjectError
 
 FOLDER = ".harvest/search"
-IN_SITE = "_harvest/search"
 FORMAT = 2  # raise it when words or pieces change, and the index is made again
 
 
@@ -86,11 +85,6 @@ class Pieces:
         if manifest != self.manifest() or not manifest.segments:
             self.write("manifest", manifest)
         self._keep_only(manifest)
-
-    def publish(self, site: Path) -> None:
-        """Give the search page in `site`, if it has one, the same index."""
-        if (site / f"{IN_SITE}.html").exists():
-            self.copy_to(site / IN_SITE)
 
     def copy_to(self, folder: Path) -> None:
         """The pieces are not stored twice, where the file system allows."""

@@ -16,7 +16,8 @@ from operator import itemgetter, sub
 
 from msgspec import Struct
 
-from harvest.parse.outline import Outline, Role
+from harvest.parse.model import Outline
+from harvest.parse.outline import Role
 from harvest.search.stems import Ending, Stems, language_code
 from harvest.search.words import spellings, tidy, tokens
 

@@ -26,7 +26,7 @@ def write_page(path: Path, title: str, bar: Content, *content: Content) -> None:
         tag("style", Markup(asset("style.css"))),
         tag("body", tag("header", tag("div", bar)), tag("main", content)),
     ]
-    files.write(path, "\n".join(page).encode())
+    files.write_if_changed(path, "\n".join(page).encode())
 
 
 def write_project_page(project: Project, name: str, *content: Content) -> None:

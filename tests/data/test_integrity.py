@@ -72,6 +72,10 @@ def test_an_edit_is_set_aside_before_it_is_replaced(mirror, site, cause):
     page.write_text("My notes")
     site.routes["/a"] = {"refresh": html("second"), "prune": site.fallback}.get(cause, site.routes["/a"])
     result = mirror.command("refresh")
+    if cause == "prune":
+        assert "data-removed" in page.read_text()
+        shutil.rmtree(mirror.folder / "edited")
+        page.write_text("My notes")
     if cause != "refresh":
         assert page.read_text() == "My notes"
         result = mirror.command(

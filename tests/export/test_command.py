@@ -13,7 +13,9 @@ from tests.support.server import Reply, html, linking
 
 
 def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    """Without the search index, which is made afresh."""
+    paths = set(folder.rglob("*")) - {*folder.glob("_harvest/search*"), *folder.glob("_harvest/search/**/*")}
+    return {path.relative_to(folder): path.read_bytes() for path in paths if path.is_file()}
 
 
 def test_the_zip_is_the_browsable_folder(orchard, export, tab, tmp_path):

@@ -85,6 +85,8 @@ def test_the_reader_can_still_send_a_form_and_see_what_stayed_online(site, other
         any_tab.goto(page)
         assert any_tab.evaluate("i.width") == 11
         any_tab.click(control)
+        any_tab.wait_for_function("document.querySelector('dialog a') !== null")
+        any_tab.click("dialog a")
         any_tab.wait_for_url(site.url + "write")
     assert [seen.method for seen in site.seen if seen.target == "/write"] == ["POST"] * 2
 

@@ -263,6 +263,7 @@ def test_a_router_survives_back_and_reload(copy, any_tab):
 
 def test_an_unsaved_route_leads_online(copy, tab):
     tab.goto(copy("/app/"))
+    tab.click("a[href$=unsaved]", no_wait_after=True)
     with tab.expect_request(lambda request: request.url.startswith("http")) as asked:
-        tab.click("a[href$=unsaved]", no_wait_after=True)
+        tab.click("dialog a", no_wait_after=True)
     assert asked.value.is_navigation_request() and asked.value.url.endswith("/app/unsaved")

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -17,6 +18,9 @@ from harvest.cli import main
 from harvest.data.manager import DataManager
 from harvest.data.project import Project
 from harvest.data.snapshot import Snapshot
+
+NOTICES = re.compile(r'<script src="[./]*_harvest/notices.js"[^>]*></script>')
+READERS_AIDS = ("_harvest/notices.js", "_harvest/absent.js", "_harvest/search")
 
 
 @dataclass
@@ -42,8 +46,9 @@ class Result:
 
     @property
     def files(self):
-        """The names under site/, with forward slashes."""
-        return {path.relative_to(self.site).as_posix() for path in self.site.rglob("*") if path.is_file()}
+        """The names under site/, with forward slashes, but for the notices and the search they lead to."""
+        names = {path.relative_to(self.site).as_posix() for path in self.site.rglob("*") if path.is_file()}
+        return {name for name in names if not name.startswith(READERS_AIDS)}
 
     @cached_property
     def run(self):
@@ -71,7 +76,8 @@ class Result:
         return self.site / found[0].name if found else None
 
     def text(self, url):
-        return self.file(url).read_text("utf-8")
+        """Without the tag for the notices, which any link out of the copy brings."""
+        return NOTICES.sub("", self.file(url).read_text("utf-8"))
 
 
 class Mirror:

@@ -29,7 +29,7 @@ def stored(result, url):
 def test_a_fresh_mirror_is_sound(saved, mirror):
     result = mirror.command("check", "--json")
     assert result.status == 0
-    assert [result.json[0][key] for key in ("bodies", "files", "links", "faults")] == [4, 4, 4, 0]
+    assert [result.json[0][key] for key in ("bodies", "files", "links", "faults")] == [4, 4, 5, 0]
 
 
 def test_files_that_were_deleted_or_edited_are_mended_offline(saved, site, mirror):

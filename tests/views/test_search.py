@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from harvest import plugins
 from harvest.data import files
 from harvest.search import batch, index, segment
+from harvest.search.extractors import READERS
 from harvest.search.pieces import Pieces
 from harvest.search.searcher import Searcher
 from tests.support.docs import example
@@ -391,6 +392,18 @@ def test_the_text_of_a_removed_page_is_found_and_marked_until_it_is_pruned(large
     pieces = Pieces(mirror.folder / ".harvest/search")
     assert not any(b"olda" in pieces.read(f"{segment.name}/words") for segment in pieces.manifest().segments)
     assert found(mirror, "oldb") == ["/b"]
+
+
+def test_a_run_takes_the_text_from_its_own_parse_and_gets_what_a_second_would_give(site, mirror, monkeypatch):
+    body = "<main><h1>Use href=x</h1><nav><a href=#a>Sloe</a></nav><p>sloe<script>x</script></main>sloe"
+    site.routes["/"] = page("Hedge", body)
+    with monkeypatch.context() as patch:
+        patch.setitem(READERS, "text/html", None)
+        mirror(site.url, render="never")
+    first = mirror.command("search", "sloe", "--json").json
+    shutil.rmtree(mirror.folder / ".harvest/search")
+    assert first == mirror.command("search", "sloe", "--json").json
+    assert first[0]["matches"] == 2
 
 
 def test_a_run_leaves_a_current_index(large, mirror, visit):

@@ -22,6 +22,11 @@ def runtime(table: bytes) -> bytes:
     return f"{_joined('page.js')}.start(".encode() + table + f", {worker});\n".encode()
 
 
+def script(entry: str) -> bytes:
+    """A module that acts by itself, with those that it imports."""
+    return f"{_joined(entry)};\n".encode()
+
+
 @cache
 def _joined(entry: str) -> str:
     """An expression whose value holds the entry's exports. Imports must not form a cycle."""

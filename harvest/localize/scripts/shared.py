@@ -6,7 +6,6 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -100,11 +99,12 @@ class SharedFiles:
         table["private"] = self._privacy.is_private
         self._put(RUNTIME, bundle.runtime(self._privacy.blanked(msgspec.json.encode(table))))
 
-    def sweep(self) -> None:
+    def sweep(self, spared: tuple[str, ...]) -> None:
         """Remove what `write` did not make. Side-cars go last, when no table names them any more."""
         for folder, _, names in os.walk(self._folder / OWN_FOLDER):
             for path in (Path(folder, name) for name in names):
-                if path.relative_to(self._folder).as_posix() not in self._current:
+                name = path.relative_to(self._folder).as_posix()
+                if name not in self._current and not name.startswith(spared):
                     files.remove(path)
 
     def _is_listed(self, entry: Entry) -> bool:
@@ -178,11 +178,7 @@ class SharedFiles:
 
     def _put(self, name: str, content: bytes) -> None:
         self._current.add(name)
-        content = self._gated(content)
-        with suppress(FileNotFoundError):
-            if (self._folder / name).read_bytes() == content:
-                return
-        files.write(self._folder / name, content)
+        files.write_if_changed(self._folder / name, self._gated(content))
 
     def _gated(self, script: bytes) -> bytes:
         """With a BOM, no page can have it read in another encoding."""

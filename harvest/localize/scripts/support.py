@@ -10,6 +10,7 @@ from harvest.data.records import Entry, Frozen, Links, Version
 from harvest.data.snapshot import Snapshot
 from harvest.localize.addresses import Address
 from harvest.localize.names import OWN_FOLDER
+from harvest.localize.notices import NOTICES_FILES, Notices, removed_on
 from harvest.localize.privacy import Privacy
 from harvest.localize.rewrite import Edit
 from harvest.localize.scripts import edits, inert
@@ -17,7 +18,7 @@ from harvest.parse import media, scripts
 from harvest.parse.layout import Plan
 from harvest.parse.model import Kind
 
-_REVISION = 2  # raise it when the same inputs give other edits
+_REVISION = 3  # raise it when the same inputs give other edits
 _RUN_BY_PAGE = Kind.SCRIPT | Kind.MODULE
 
 
@@ -29,6 +30,7 @@ class ScriptSupport:
         self._mode = "untouched" if config.localize.links == "none" else config.localize.scripts
         self._enabled = self._mode != "untouched"
         self.privacy = Privacy(snapshot.data)
+        self._notices = Notices(snapshot, self.privacy)
         self._needy: dict[int, bool] = {}
         self.used = False  # some page of this pass has the runtime
 
@@ -45,7 +47,19 @@ class ScriptSupport:
         needed = self.has_runtime(entry, links)
         self.used |= needed
         own = self._key(needed), needed and entry.url, self._blocking(entry)
-        return __version__, _REVISION, self._enabled, own
+        return __version__, _REVISION, self._enabled, own, self.removed_on(entry)
+
+    def removed_on(self, entry: Entry) -> str:
+        return removed_on(self._snapshot, entry) if self._enabled and media.is_page(entry.media_type) else ""
+
+    def frozen_edits(
+        self, entry: Entry, name: str, links: Links, found: list[Address], plan: Plan
+    ) -> Callable[[bytes], list[Edit]]:
+        def make(text: bytes) -> list[Edit]:
+            notices = self._notices.tag(entry, name, links, found, text)
+            return [edits.at_opening(text, plan.layout, notices)] if notices else []
+
+        return make
 
     def may_edit(self, entry: Entry) -> bool:
         """Whether `page_edits` may have any."""
@@ -72,14 +86,18 @@ class ScriptSupport:
         needed = self.has_runtime(entry, links)
 
         def make(text: bytes) -> list[Edit]:
+            notices = self._notices.tag(entry, name, links, found, text)
             if not (links.scripting or inert.can_run(text)):
-                return []
+                return [edits.at_opening(text, plan.layout, notices)] if notices else []
             guard = inert.Guard(inert.policy(entry.url, links.kinds, found), self._key(needed))
             if not needed:
-                return list(guard.edits(text, plan.layout, entry.media_type))
+                return list(guard.edits(text, plan.layout, entry.media_type, notices))
             relinked = edits.relinked(links.written[: len(links.written) - links.added], found)
             boot = edits.boot_tag(name, entry.url, plan.base, relinked, self._blocking(entry))
-            return [*guard.edits(text, plan.layout, media.HTML, boot), *edits.script_edits(text, plan.layout)]
+            return [
+                *guard.edits(text, plan.layout, media.HTML, notices + boot),
+                *edits.script_edits(text, plan.layout),
+            ]
 
         return make
 
@@ -98,8 +116,13 @@ class ScriptSupport:
         mark = codecs.BOM_UTF8 if declared and not code.startswith(codecs.BOM_UTF8) else b""
         return mark + (edits.rewritten(code, script, entry.url, gate) if rewrite else code)
 
+    def write_notices(self, folder: Path) -> None:
+        if self._enabled:
+            self._notices.write(folder)
+
     def write_shared(self, name_of: Callable[[Entry], str], folder: Path) -> list[Entry]:
         """Bring site/_harvest/ up to date, after a pass. Returns the entries whose bodies proved damaged."""
+        self.write_notices(folder)
         if not self.used and not (folder / OWN_FOLDER).exists():
             return []
         from harvest.localize.scripts.shared import SharedFiles
@@ -107,7 +130,7 @@ class ScriptSupport:
         shared = SharedFiles(self._snapshot, self._config, self.privacy, name_of, self._gets_runtime, folder)
         if self.used:
             shared.write()
-        shared.sweep()
+        shared.sweep(NOTICES_FILES if self._enabled else ())
         return shared.damaged
 
     def _gets_runtime(self, page: Entry) -> bool:
