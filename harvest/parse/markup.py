@@ -39,6 +39,7 @@ _LXML_KNOWS_HTML5 = etree.LIBXML_VERSION >= (2, 14)  # its wheels for Windows ha
 _NEEDS_HTML5 = re.compile(
     rb"<(?:[a-z][^\s/<>]*+/(?!>)"  # a slash in place of a space
     rb"|(title|textarea|xmp|iframe|noembed|noframes)\b[^>]*+>[^<]*+<(?!/\1)|plaintext"  # markup as text
+    rb"|/html>(?:\s|<!--(?s:.*?)(?:-->|\Z))*+\S"  # more after the end
     rb"|script\b[^>]*+>[^<]*+<!--(?:[^<-]++|-(?!->)|<(?!/?script))*+<script|!---?>)",
     re.IGNORECASE,
 )
