@@ -149,11 +149,9 @@ async function hitsOf({ segments }, term, strict = false) {
   const stems = tokens.map((token, at) => (at % 2 && term.inflected ? stemsOf(segments, token) : []));
   const each = await Promise.all(
     segments.map(async (segment) => {
-      const [lists, joins] = await Promise.all([
-        tokenLists(segment, term, stems),
-        occurrences(segment, gapRows(segment, "_", true, true)),
-      ]);
-      return tally(segment, aligned(lists), tokens, tokens.length > 1 ? joins : []);
+      const found = aligned(await tokenLists(segment, term, stems));
+      const joins = found.length && tokens.length > 1 ? await occurrences(segment, gapRows(segment, "_", true, true)) : [];
+      return tally(segment, found, tokens, joins);
     }),
   );
   const all = each.flatMap((hits) => [...hits.values()]);

@@ -27,8 +27,8 @@ LONGEST_WORD = 80
 
 _BETWEEN_DOCUMENTS = 4  # positions, so that no phrase runs from one into the next
 
-_PLACES_PER_PIECE = 40_000
-_TEXT_PER_PIECE = 100_000
+_PLACES_PER_PIECE = 12_000
+_TEXT_PER_PIECE = 50_000
 _LONGEST_GAP = 16
 _PROSE = Role.PROSE.value
 _USUAL_GAPS = ("", " ", ", ", ". ")
