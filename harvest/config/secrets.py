@@ -12,7 +12,7 @@ _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _ONLY_VARIABLE = re.compile(rf"(?:(?:Basic|Bearer|Token) )?{_VARIABLE.pattern}", re.IGNORECASE)
 _USERINFO = re.compile(r"((?:[a-zA-Z][\w+.-]*://)?)([^/]*)@(.*)", re.DOTALL)
 _SECRET_PARAMETER = re.compile(
-    r"[?&](?:[\w.-]*(?:token|secret|passw(?:or)?d|(?:api|access|auth|private)[_-]?key|signature)|key|auth|sig)"
+    r"[?&](?:[\w.-]*(?:token|nonce|csrf|secret|passw(?:or)?d|(?:api|access|auth|private)[_-]?key|signature)|key|auth|sig)"
     r"=(?=[^&#]*\d|[^&#]{20})([^&#]{8,})",
     re.IGNORECASE,
 )

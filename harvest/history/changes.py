@@ -78,7 +78,8 @@ def _look_alike(data: DataManager, old: Version, new: Version) -> bool:
 def _targets(data: DataManager, version: Version) -> set[str]:
     """Queries aside, since that is where a link carries a nonce."""
     links = data.links(version)
-    pairs = zip(data.catalog.many(links.ids), links.kinds, strict=True) if links else ()
+    own = links.ids[: len(links.ids) - links.added] if links else []  # the rest depends on what was rendered
+    pairs = zip(data.catalog.many(own), links.kinds if links else (), strict=False)
     return {entry.url.partition("?")[0] for entry, kind in pairs if kind & _SHOWN}
 
 

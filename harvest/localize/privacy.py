@@ -20,9 +20,11 @@ _NAME = (
 )
 _VALUE = rb"([\w+/=.:%-]{8,})"
 _ASSIGNED = re.compile(
-    rb"""(?<![\w.-])%b(?:(?:\\?["']|&quot;)?\s*[:=]\s*(?:\\?["']|&quot;)|=(?=\w*\d))%b""" % (_NAME, _VALUE),
-    re.IGNORECASE,
+    rb"""(?<![\w.-])%b(?:\\?["']|&quot;)?\s*[:=]\s*(?:\\?["']|&quot;)%b""" % (_NAME, _VALUE), re.IGNORECASE
 )
+_IN_QUERY = re.compile(rb"(?:[?&]|&amp;|&#0*38;|\\u0026)%b=%b" % (_NAME, _VALUE), re.IGNORECASE)
+# A file that an earlier harvest named after its query must still be found.
+_NOT_IN_FILE_NAME = rb"(?![\w%=+-]*\.[a-z]\w{1,4}\b)"
 _FIELD = re.compile(
     rb"""<(?:input|meta)(?=[^>]*\s(?:name|id)=["']?%b["'\s>/])[^>]*\s(?:value|content)=["']?%b"""
     % (_NAME, _VALUE),
@@ -74,19 +76,17 @@ class Privacy:
         """Without the session's tokens. The text that a page shows may well be about tokens, and stays."""
         if not self.is_private:
             return content
-        for secret in self._start_secrets:
-            content = content.replace(secret.encode(), WITHHELD.encode())
         parts = _MARKUP.findall(content) if is_page else [content]
         found = {
             value
             for part in parts
             if _HINT.search(part.lower())
-            for value in _ASSIGNED.findall(part) + _FIELD.findall(part)
+            for value in _ASSIGNED.findall(part) + _IN_QUERY.findall(part) + _FIELD.findall(part)
             if not _WORDS.fullmatch(value) or (len(value) >= 20 and value.isalpha())
         }
-        for value in sorted(found, key=len, reverse=True):
+        for value in sorted(found.union(map(str.encode, self._start_secrets)), key=len, reverse=True):
             if not value.startswith((b"/", b"http:", b"https:")):
-                content = content.replace(value, WITHHELD.encode())
+                content = re.sub(re.escape(value) + _NOT_IN_FILE_NAME, WITHHELD.encode(), content)
         return content
 
     def restrict(self, path: os.PathLike[str]) -> None:

@@ -1,6 +1,7 @@
 """Tries the strings in scripts, data and attributes that look like files, for as long as that pays."""
 
 import posixpath
+import re
 from collections import defaultdict
 
 from harvest import registry, urls
@@ -15,10 +16,11 @@ from harvest.rules.scope import Scope
 from harvest.run.phase import Phase
 
 # A run may waste so many requests, and one more for so many saved files. Each hit earns it more.
-FREE_MISSES = 8
-FILES_PER_MISS = 50
+FREE_MISSES = 6
+FILES_PER_MISS = 100
 MISSES_PER_HIT = 2
 _MISSES_PER_SOURCE = 4
+_MODULE_NAME = re.compile(r"[a-zA-Z]+(?:\.(?!min\.|bundle\.|worker\.)[a-zA-Z]+){2,}\.js(?:on)?")
 _BATCH = 32
 _LARGEST = 5_000_000
 _MOST_ROLES = Kind.SCRIPT | Kind.MODULE | Kind.WORKER | Kind.DATA
@@ -42,6 +44,7 @@ class Guessing(Phase):
         fresh = [e for e in catalog if e.changed == run and e.media_type and e.id not in self._done]
         self._done.update(entry.id for entry in fresh)
         self._credit += len(fresh) // FILES_PER_MISS
+        self._in_vain.update(posixpath.basename(entry.url) for entry in fresh if entry.accepted & Kind.IMAGE)
         sources = [entry for entry in fresh if entry.template or self._is_script_or_data(entry)]
         # A library's strings seldom name this site's files, and libraries are large.
         sources.sort(key=lambda entry: (0, entry.id) if entry.template else (entry.size, entry.id))
@@ -63,10 +66,14 @@ class Guessing(Phase):
 
         return chunk_names(content) + guesses.in_text(content)
 
+    def _is_promising(self, text: str) -> bool:
+        """A bare name is not if a saved picture has it, as a caption may, or if it is a module's."""
+        return text not in self._in_vain and not _MODULE_NAME.fullmatch(text)
+
     def _guess(self, source: Entry) -> int:
         """Strings with the same folder and ending stand or fall together, and have the same base."""
         families: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-        for text in (text for text in self._strings(source) if text not in self._in_vain):
+        for text in filter(self._is_promising, self._strings(source)):
             families[posixpath.dirname(text), posixpath.splitext(text.partition("?")[0])[1]].append(text)
         page = self._findings.page_of(source)
         if not (families and page.url.startswith(urls.WEB_SCHEMES) and self._scope.on_site(page.url)):

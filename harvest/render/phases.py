@@ -1,5 +1,6 @@
 """Registers the steps that concern scripts, in the order in which they take their turns."""
 
+from harvest.config.schema import Config
 from harvest.options import RunOptions
 from harvest.registry import Registry
 from harvest.render.browser_session import BrowserSession
@@ -24,5 +25,6 @@ def add_script_phases(parts: Registry) -> None:
 
         parts.extend(Phase, Recording())
     patterns = Patterns()
-    for phase in (Follower(), Renderer(patterns), Manifests(), patterns, Guessing(), Proof(), Remarks()):
+    guessing = () if parts.get(Config).scan else (patterns, Guessing())
+    for phase in (Follower(), Renderer(patterns), Manifests(), *guessing, Proof(), Remarks()):
         parts.extend(Phase, phase)

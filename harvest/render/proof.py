@@ -53,6 +53,7 @@ class Proof(Phase):
         self._freezer = registry.get(Freezer)
         self._scope = registry.get(Scope)
         self._browser = registry.get(BrowserSession)
+        self._retried: set[int] = set()
 
     def review(self) -> bool:
         if not self._wanted or self._browser.refusal:
@@ -68,7 +69,10 @@ class Proof(Phase):
             )
 
         for case, seen in self._browser.visit_each(from_disk, "trying the copy"):
-            if self._repair(case, seen):
+            if seen.fault and not seen.text and case.page.id not in self._retried:
+                self._retried.add(case.page.id)  # a busy machine must not cost a page its scripts
+                changed = True
+            elif self._repair(case, seen):
                 changed = True
             elif not case.is_whole(seen.text):
                 doubtful.append(case)

@@ -52,6 +52,14 @@ def test_controls_that_may_act_are_left(site, mirror, api, signed_in):
     assert api() == ({"tab"} if signed_in else {"tab", "unknown"})
 
 
+def test_the_controls_of_a_route_after_the_hash_are_used(site, mirror, api):
+    site.routes["/"] = html(f"""{GET}<a href=#/b>on</a><p id=app></p><script>onhashchange = () =>
+        app.innerHTML = location.hash == '#/b' ? '<button onclick=get(this.id) id=deep>Show</button>' : ''
+        </script>""")
+    mirror(site.url)
+    assert api() == {"deep"}
+
+
 def test_an_endless_control_ends_and_is_named(site, mirror, api, monkeypatch):
     monkeypatch.setattr("harvest.render.controls.LiveControls.most_uses", explorer.MISSES_PER_KIND + 2)
     site.routes["/"] = html(f"{GET}<button onclick=get(Math.random())>More</button>")

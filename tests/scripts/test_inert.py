@@ -161,14 +161,14 @@ def test_a_sessions_tokens_are_blanked(site, mirror, signed_in, private):
         html("""<meta content=AAAA1111aaaa name=csrf-token><a href=/do?_wpnonce=bbbb2222bb>x</a>
         <input name=authenticity_token value="CCCC+3333/c=="><p>csrf_token = "example12345"</p>
         <script>var api = {"ajaxNonce": "dddd4444dd", csrfHeader: "X-CSRF-Token", pageToken: "eeee5555ee"}
-        fetch('/d.json')</script>""")
+        self.nonce=_module2.value; fetch('/d.json')</script>""")
     )
     site.routes["/d.json"] = data('{"xsrf": "ffff6666ff"}')
     result = mirror(site.url, **(signed_in if private else {}))
     held = "".join((result.site / name).read_text() for name in result.files)
     tokens = ("AAAA1111aaaa", "bbbb2222bb", "CCCC+3333/c==", "dddd4444dd", "ffff6666ff")
     assert [token in held for token in tokens] == [not private] * 5
-    assert all(word in held for word in ("example12345", "X-CSRF-Token", "eeee5555ee"))
+    assert all(word in held for word in ("example12345", "X-CSRF-Token", "eeee5555ee", "_module2.value"))
 
 
 def test_a_secret_in_the_start_url_is_in_no_shared_page(site, mirror):

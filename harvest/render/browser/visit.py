@@ -15,13 +15,14 @@ from harvest import urls
 from harvest.parse.model import Kind
 from harvest.render.browser.explorer import Explorer
 from harvest.render.browser.messages import Job, Observation, PageRequest, Responder
-from harvest.render.browser.traffic import Traffic
+from harvest.render.browser.traffic import MOST_REQUESTS, Traffic
 
 # How long a page may keep the browser busy. Time spent waiting for the site does not count.
 MOST_SECONDS = 20
 LATE_SECONDS = 5
 MOST_ROUTES = 500
 _SETTLING_SECONDS = 3
+_EXPLORED_ROUTES = 30
 _SCROLLS = 4  # an endless list is followed this far
 _MOST_CLICKS = 50  # other visits take the rest
 _UNHANDLED_CLICKS = 5  # after so many, the page is taken to have no router
@@ -200,11 +201,17 @@ class Visit:
         self._seen.controls = sorted(explorer.needed)
         if not self._job.responder:
             return
+        for route in list(self._routes)[:_EXPLORED_ROUTES]:
+            await self._go_to_route(route)
+            await explorer.explore()
         if explorer.ran_out:
             self._seen.shortfall = (
                 f"its controls still brought files after {self._job.controls.most_uses} uses"
             )
-        if self.traffic.typed and await self.probe("readIndex"):
+        count = -1 if self.traffic.typed and await self.probe("readIndex") else self.traffic.count
+        while count < self.traffic.count <= MOST_REQUESTS:
+            count = self.traffic.count
+            self.restart_clock()
             await self.settle()
         # Behind a button, an address with a query is too often a command.
         led_to = (urls.resolve(self._job.url, url) for url in await self.probe("destinations"))

@@ -192,8 +192,7 @@
 
   /** rustdoc's index is a tree of files whose format only its own script knows. That is made to read all. */
   async function readIndex() {
-    if (!scope.Stringdex || !scope.searchIndex) return false;
-    /** @type {any} */
+        /** @type {any} */
     let calls;
     /** @param {string} name @param {(error: unknown) => void} onerror */
     const load = (name, onerror) =>
@@ -204,16 +203,17 @@
         calls.rr_(scope.searchIndex);
       },
       loadTreeByHash: (/** @type {string} */ hash) => load(hash, (error) => calls.err_rn_(hash, error)),
+      loadDataByNameAndHash: (/** @type {string} */ name, /** @type {string} */ hash) =>
+        load(`${name}/${hash}`, (error) => calls.err_rd_(hash, error)),
     });
     for await (const _ of (await index.getData("normalizedName").search("")).substringMatches());
-    return true;
   }
 
   Object.assign(probe, {
     controls: () => probe.quietly(controls),
     use,
     appearance,
-    readIndex: () => readIndex().catch(() => false),
+    readIndex: () => scope.searchIndex && scope.Stringdex && !!readIndex().catch(() => {}),
     destinations: () => [...destinations],
   });
 })();

@@ -47,6 +47,8 @@
     const copy = inert.importNode(node);
     for (const name of copy.getAttributeNames())
       if (/^on/.test(name) && name in copy) copy.removeAttribute(name);
+    const href = copy.localName === "a" && copy.getAttribute("href");
+    if (href) copy.setAttribute("href", href.replace(/\?((search|highlight|h)=[^&#]*&?)+(?=#|$)/, ""));
     if (node.shadowRoot) copy.append(declared(node.shadowRoot));
     for (const child of [...node.childNodes].flatMap(still)) copy.append(child);
     // Rules that scripts inserted are in no element's text.
