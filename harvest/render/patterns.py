@@ -20,6 +20,7 @@ Numbers = tuple[int, ...]
 
 _TILE = re.compile(r"(.*/)(\d\d?)/(\d{1,8})([/_])(\d{1,8})((?:@2x)?\.\w+(?:\?.*)?)")
 _SHARD = re.compile(r"(.*?/(?:[^/?]*[^\d/?])?)(\d{1,6})((?:[_.-][^\d/?]*)?\.\w+)")
+_HASH = re.compile(r"[\da-f]{8}$")
 _FILES = {*guesses.KINDS, "bin", "pbf", "mvt", "dat"} - {"pdf", "mp4", "webm", "mp3"}
 _AHEAD = 16
 
@@ -81,7 +82,7 @@ def _split(url: str) -> tuple[str, Numbers] | None:
     url = url.replace("{", "{{").replace("}", "}}")
     if tile := _TILE.fullmatch(url):
         return f"{tile[1]}{{}}/{{}}{tile[4]}{{}}{tile[6]}", (int(tile[2]), int(tile[3]), int(tile[5]))
-    if shard := _SHARD.fullmatch(url):
+    if (shard := _SHARD.fullmatch(url)) and not _HASH.search(shard[1] + shard[2]):
         width = len(shard[2]) if shard[2].startswith("0") else 1
         return f"{shard[1]}{{:0{width}}}{shard[3]}", (int(shard[2]),)
     return None

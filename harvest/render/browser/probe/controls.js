@@ -13,7 +13,8 @@
   // Markup which says that a control only shows something.
   const SHOWING = `summary, [role=tab], [role=treeitem], [aria-expanded], [aria-haspopup], [data-toggle],
     [data-bs-toggle], [data-lightbox], [data-fancybox], [rel~=next], a:has(> img)[href*="."]`;
-  const SHOWING_WORDS = /\b(more|next|prev(ious)?|older|tab|thumb(nail)?|gallery|lightbox|slide|expand|zoom|search)\b/i;
+  const SHOWING_WORDS =
+    /\b(more|next|prev(ious)?|older|tab|thumb(nail)?|gallery|lightbox|slide|expand|zoom|search)\b/i;
   const ACTING = `[data-method]:not([data-method=get i]), [data-turbo-method], [data-confirm], [data-turbo-confirm],
     [hx-confirm], [hx-post], [hx-put], [hx-patch], [hx-delete], [onclick*="confirm("], form[method=post i],
     [class*=danger], [download], :disabled, [contenteditable=true]`;
@@ -22,13 +23,18 @@
   /** @type {WeakMap<object, Set<string>>} */
   const listeners = new WeakMap();
   const heard = new Set();
-  probe.after(EventTarget.prototype, "addEventListener", (/** @type {any} */ target, /** @type {any} */ [type]) => {
-    heard.add(type);
-    if (target instanceof Element) listeners.set(target, (listeners.get(target) ?? new Set()).add(type));
-  });
+  probe.after(
+    EventTarget.prototype,
+    "addEventListener",
+    (/** @type {any} */ target, /** @type {any} */ [type]) => {
+      heard.add(type);
+      if (target instanceof Element) listeners.set(target, (listeners.get(target) ?? new Set()).add(type));
+    },
+  );
 
   /** @param {any} element @param {string[]} types */
-  const listens = (element, ...types) => types.some((type) => element[`on${type}`] || listeners.get(element)?.has(type));
+  const listens = (element, ...types) =>
+    types.some((type) => element[`on${type}`] || listeners.get(element)?.has(type));
 
   /** @type {{element: any, action: string, uses: number}[]} */
   const known = [];
@@ -47,23 +53,37 @@
       return searches && ["text", "search"].includes(element.type) ? "type" : "";
     }
     if (element.matches(PRESSABLE)) return "click";
-    if (!listeners.has(element) && !element.onclick && !element.onmouseover && !element.onmouseenter && !styled) return "";
+    if (
+      !listeners.has(element) &&
+      !element.onclick &&
+      !element.onmouseover &&
+      !element.onmouseenter &&
+      !styled
+    )
+      return "";
     if (element.getElementsByTagName("*").length > MOST_DESCENDANTS) return "";
     if (listens(element, "click", "mousedown", "pointerdown")) return "click";
     if (listens(element, "mouseenter", "mouseover", "pointerenter", "pointerover")) return "hover";
     const points = (/** @type {Element} */ one) => /pointer|zoom-in/.test(getComputedStyle(one).cursor);
-    return styled && !element.closest("a[href], label") && points(element) && !points(element.parentElement ?? element)
+    return styled &&
+      !element.closest("a[href], label") &&
+      points(element) &&
+      !points(element.parentElement ?? element)
       ? "click"
       : "";
   }
 
   /** @param {Element} element */
   const describe = (element) =>
-    ["name", "id", "class", "aria-label", "title", "placeholder"].map((name) => element.getAttribute(name) ?? "").join(" ");
+    ["name", "id", "class", "aria-label", "title", "placeholder"]
+      .map((name) => element.getAttribute(name) ?? "")
+      .join(" ");
 
   /** @param {any} element @param {string} action */
   function register(element, action) {
-    const data = element.getAttributeNames().filter((/** @type {string} */ name) => /^(data-|on)(?!harvest)/.test(name));
+    const data = element
+      .getAttributeNames()
+      .filter((/** @type {string} */ name) => /^(data-|on)(?!harvest)/.test(name));
     const values = ["href", "src", ...data].map((name) => element.getAttribute(name) ?? "");
     const label = action === "choose" ? "" : element.textContent.trim().slice(0, 60) || element.value || "";
     const words = `${label} ${describe(element)}`;
@@ -72,21 +92,30 @@
       action,
       kind: [action, element.localName, element.classList[0], element.role, ...data].join(" "),
       name: `${label} ${element.id} ${values.join(" ")}`.slice(0, 300),
-      labels: [label, element.ariaLabel, element.title, element.id, ...element.classList].filter(Boolean).map(String),
+      labels: [label, element.ariaLabel, element.title, element.id, ...element.classList]
+        .filter(Boolean)
+        .map(String),
       url: typeof element.href === "string" ? element.href : "",
-      shows: ["hover", "key"].includes(action) || (action === "type" ? element.type === "search" || SEARCH.test(words) : element.matches(SHOWING) || SHOWING_WORDS.test(words)),
+      shows:
+        ["hover", "key"].includes(action) ||
+        (action === "type"
+          ? element.type === "search" || SEARCH.test(words)
+          : element.matches(SHOWING) || SHOWING_WORDS.test(words)),
     };
   }
 
   /** Those that have come into sight since the last call. */
   function controls() {
-    const all = probe.roots(document).flatMap((/** @type {ParentNode} */ root) => [...root.querySelectorAll("*")]);
+    const all = probe
+      .roots(document)
+      .flatMap((/** @type {ParentNode} */ root) => [...root.querySelectorAll("*")]);
     /** @type {object[]} */
     const found = known.length ? [] : begin();
     for (const element of all) {
       const action = met.has(element) ? "" : actionFor(element, all.length <= MOST_STYLED);
       // A widget often hides the select that it stands for.
-      if (!action || !(action === "choose" || element.checkVisibility({ visibilityProperty: true }))) continue;
+      if (!action || !(action === "choose" || element.checkVisibility({ visibilityProperty: true })))
+        continue;
       met.add(element);
       if (!element.closest(ACTING)) found.push(register(element, action));
     }
@@ -116,14 +145,22 @@
   function fire(target, kind, types, more) {
     for (const type of types.split(" ")) {
       const bubbles = !/enter|^focus$/.test(type);
-      target.dispatchEvent(new kind(type, { bubbles, cancelable: true, composed: true, view: window, ...more }));
+      target.dispatchEvent(
+        new kind(type, { bubbles, cancelable: true, composed: true, view: window, ...more }),
+      );
     }
   }
 
   /** @param {Element} element @param {string} types */
   function point(element, types) {
     const { x, y, width, height } = element.getBoundingClientRect();
-    const at = { clientX: x + width / 2, clientY: y + height / 2, detail: 1, pointerType: "mouse", isPrimary: true };
+    const at = {
+      clientX: x + width / 2,
+      clientY: y + height / 2,
+      detail: 1,
+      pointerType: "mouse",
+      isPrimary: true,
+    };
     fire(element, PointerEvent, types, at);
   }
 
@@ -134,7 +171,12 @@
     hover: (element) => point(element, HOVER),
     click: (element) => point(element, `${HOVER} pointerdown mousedown pointerup mouseup click`),
     key(/** @type {keyof typeof KEYS} */ key) {
-      fire(document.body, KeyboardEvent, "keydown keyup", { key, code: key, keyCode: KEYS[key], which: KEYS[key] });
+      fire(document.body, KeyboardEvent, "keydown keyup", {
+        key,
+        code: key,
+        keyCode: KEYS[key],
+        which: KEYS[key],
+      });
     },
     choose(element) {
       element.selectedIndex = (element.selectedIndex + 1) % element.length;
@@ -192,11 +234,16 @@
 
   /** rustdoc's index is a tree of files whose format only its own script knows. That is made to read all. */
   async function readIndex() {
-        /** @type {any} */
+    /** @type {any} */
     let calls;
     /** @param {string} name @param {(error: unknown) => void} onerror */
     const load = (name, onerror) =>
-      document.head.append(Object.assign(document.createElement("script"), { onerror, src: `${scope.rootPath}search.index/${name}.js` }));
+      document.head.append(
+        Object.assign(document.createElement("script"), {
+          onerror,
+          src: `${scope.rootPath}search.index/${name}.js`,
+        }),
+      );
     const index = await scope.Stringdex.loadDatabase({
       loadRoot(/** @type {any} */ given) {
         calls = Object.assign(scope, given);

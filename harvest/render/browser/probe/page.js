@@ -89,13 +89,19 @@
     whenDone(done);
   }
   after(window, "fetch", (_, __, reply) => expect(reply, (done) => reply.then(done, done)));
-  after(XMLHttpRequest.prototype, "send", (xhr) => xhr.readyState < 4 && expect(xhr, (done) => xhr.addEventListener("loadend", done)));
+  after(
+    XMLHttpRequest.prototype,
+    "send",
+    (xhr) => xhr.readyState < 4 && expect(xhr, (done) => xhr.addEventListener("loadend", done)),
+  );
 
   // From disk, a picture's pixels can be read only if it has a side-car.
   /** @param {unknown} _ @param {unknown[]} args */
-  const noteDrawn = (_, args) => args.map((one) => one instanceof HTMLImageElement && drawn.add(one.currentSrc));
+  const noteDrawn = (_, args) =>
+    args.map((one) => one instanceof HTMLImageElement && drawn.add(one.currentSrc));
   for (const context of [scope.WebGLRenderingContext, scope.WebGL2RenderingContext]) {
-    for (const name of ["texImage2D", "texSubImage2D", "texImage3D"]) after(context?.prototype, name, noteDrawn);
+    for (const name of ["texImage2D", "texSubImage2D", "texImage3D"])
+      after(context?.prototype, name, noteDrawn);
   }
   after(window, "createImageBitmap", noteDrawn);
   for (const { prototype } of [CanvasRenderingContext2D, OffscreenCanvasRenderingContext2D]) {
@@ -103,7 +109,13 @@
   }
 
   // What scripts look for tells which other pages may wake them.
-  const PREFIXES = { querySelector: "", querySelectorAll: "", closest: "", getElementsByClassName: ".", getElementById: "#" };
+  const PREFIXES = {
+    querySelector: "",
+    querySelectorAll: "",
+    closest: "",
+    getElementsByClassName: ".",
+    getElementById: "#",
+  };
   for (const { prototype } of [Document, Element]) {
     for (const [name, prefix] of Object.entries(PREFIXES))
       after(prototype, name, (_, [selector]) => byProbe || sought.add(prefix + selector));
@@ -119,15 +131,18 @@
   scope.setTimeout = (/** @type {any} */ task, delay = 0, /** @type {unknown[]} */ ...args) => {
     if (typeof task !== "function") return later(task, delay);
     const awaited = !inTimer && delay <= SHORT_TIMER_MS;
-    const timer = later(() => {
-      timers.delete(timer);
-      inTimer = true;
-      try {
-        task.apply(window, args);
-      } finally {
-        inTimer = false;
-      }
-    }, awaited && hurried ? Math.min(delay, HURRIED_MS) : delay);
+    const timer = later(
+      () => {
+        timers.delete(timer);
+        inTimer = true;
+        try {
+          task.apply(window, args);
+        } finally {
+          inTimer = false;
+        }
+      },
+      awaited && hurried ? Math.min(delay, HURRIED_MS) : delay,
+    );
     if (awaited) timers.add(timer);
     return timer;
   };
@@ -236,6 +251,21 @@
   }
 
   Object.defineProperty(window, "__harvestProbe", {
-    value: { scroll, state, findings, click, goBack, markHistory, forget, hurry, isDue, frame, roots, quietly, after, passingLinks },
+    value: {
+      scroll,
+      state,
+      findings,
+      click,
+      goBack,
+      markHistory,
+      forget,
+      hurry,
+      isDue,
+      frame,
+      roots,
+      quietly,
+      after,
+      passingLinks,
+    },
   });
 })();
