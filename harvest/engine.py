@@ -12,6 +12,8 @@ from pathlib import Path
 from harvest import plugins, registry
 from harvest.crawl.frontier.queues import Frontier
 from harvest.crawl.frontier.retries import Retries
+from harvest.crawl.frontier.stamps import Stamps
+from harvest.crawl.frontier.trials import Trials
 from harvest.crawl.frontier.walk import Walk
 from harvest.crawl.pool import ThreadPool
 from harvest.data.manager import DataManager
@@ -55,6 +57,7 @@ from harvest.run.phase import Phase
 from harvest.run.publisher import Publisher
 from harvest.run.recovery import Recovery
 from harvest.run.seeds import Seeds
+from harvest.run.traps import Traps
 from harvest.search.indexing import Indexing
 from harvest.stop import Stop
 from harvest.views.pages import Views
@@ -168,8 +171,11 @@ def _add_crawl(parts: Registry, plan: Plan, interrupt: threading.Event) -> None:
         parts.add(part())
     parts.add(Stop(interrupt)).on_request(parts.get(Frontier).close, parts.get(Connector).abort)
     parts.add(Publisher(interrupt))
-    for step in (Monitor, Walk, Reader, Session, Retries, Seeds, Crawler):
+    for step in (Monitor, Walk, Trials, Reader, Session, Retries, Seeds, Crawler):
         parts.add(step())
-    for phase in (Doubts, Recovery, Sitemaps, Backlog):
+    parts.get(Walk).gates += [parts.get(Trials), Stamps()]
+    for phase in (Doubts, Recovery, Sitemaps):
         parts.extend(Phase, phase())
     add_script_phases(parts)
+    parts.extend(Phase, Traps())
+    parts.extend(Phase, Backlog())

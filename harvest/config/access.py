@@ -31,9 +31,7 @@ class Auth(Section):
     cookies: Annotated[FilePath | None, about("A cookies.txt exported from a browser.")] = None
     headers: Annotated[dict[str, Secret], about("Headers to send, such as a token.")] = {}  # noqa: RUF012
     site: Annotated[Url | None, about("The origin that these are for; else the first start URL's.")] = None
-    follow: Annotated[
-        tuple[Pattern, ...], about("Links to follow while signed in, although they look as if they act.")
-    ] = ()
+    follow: Annotated[tuple[Pattern, ...], about("Links to follow, although they look as if they act.")] = ()
 
     def __post_init__(self) -> None:
         if ":" in (self.user or "") and not (self.password or self.form):

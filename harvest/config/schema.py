@@ -185,8 +185,8 @@ class Config(Section):
     ] = "true"
     trap_budget: Annotated[
         Positive | Literal["unlimited"],
-        about("How many pages in a row may bring nothing new before their links are left."),
-    ] = 100
+        about("How many pages of one family may in a row bring nothing new before the rest is left."),
+    ] = 240
     keep_params: Annotated[
         tuple[str, ...], about("Query parameters to keep although they look like trackers or session ids.")
     ] = ()

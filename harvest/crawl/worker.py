@@ -8,6 +8,7 @@ from harvest import registry, urls
 from harvest.crawl.frontier.queues import Frontier, Lease
 from harvest.crawl.frontier.redirects import Redirects
 from harvest.crawl.frontier.retries import Retries
+from harvest.crawl.frontier.trials import Trials
 from harvest.crawl.frontier.walk import Walk
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Outcome, Verdict
@@ -18,6 +19,7 @@ from harvest.fetch.fetcher import Fetcher
 from harvest.fetch.reader import Reader
 from harvest.fetch.recorder import Recorder
 from harvest.fetch.robots import Robots
+from harvest.fetch.switches import Switches
 from harvest.options import RunOptions
 from harvest.progress import Progress
 from harvest.rules.judge.reply import Finding, judge
@@ -41,6 +43,7 @@ class Worker:
         self._robots = registry.get(Robots)
         self._stop = registry.get(Stop)
         self._walk = registry.get(Walk)
+        self._trials, self._switches = registry.get(Trials), Switches()
         self._fetcher, self._recorder, self._redirects = Fetcher(), Recorder(), Redirects()
 
     def work(self) -> None:
@@ -76,6 +79,8 @@ class Worker:
         download = self._fetcher.ask(entry, versions, self._redirects.referer(entry))
         self._frontier.vacate(lease, download.response)
         reply = self._fetcher.read(entry, versions, download)
+        self._trials.examine(reply)
+        self._switches.take(entry, download.response.deferred_cookies)
         finding = judge(reply, self._evidence, self._accept)
         unwanted = self._filters.objection_to_page(reply) if finding.outcome != Outcome.FAILED else None
         self._recorder.record(reply, Finding(Outcome.SKIPPED, unwanted.verdict) if unwanted else finding)

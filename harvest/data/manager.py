@@ -130,11 +130,16 @@ class DataManager(ProjectReader):
 
     # What the server answered. No answer removes a copy: it only adds a version.
 
-    def skip(self, entry: Entry, verdict: Verdict) -> None:
-        self._conclude(entry, Outcome.SKIPPED, verdict)
+    def skip(self, entry: Entry, verdict: Verdict, relative: Entry | None = None) -> None:
+        """Links to a URL that never had an answer of its own lead to `relative`."""
+        with self.lock:
+            self._stand_for(entry, relative)
+            self._conclude(entry, Outcome.SKIPPED, verdict)
 
     def fail(self, entry: Entry, verdict: Verdict) -> None:
-        self._conclude(entry, Outcome.FAILED, verdict)
+        with self.lock:
+            self._stand_for(entry, None)
+            self._conclude(entry, Outcome.FAILED, verdict)
 
     def add_version(
         self, entry: Entry, version: Version, outcome: Outcome, verdict: Verdict, links: Links | None = None
@@ -224,6 +229,10 @@ class DataManager(ProjectReader):
 
     def file_outdated(self, entry: Entry) -> None:
         self.file_written(entry, 0, entry.file_checksum)
+
+    def _stand_for(self, entry: Entry, relative: Entry | None) -> None:
+        if not entry.checked or (relative and not self.versions(entry)):
+            entry.checked, entry.redirect = 0, (relative.id, "") if relative else None
 
     def _conclude(self, entry: Entry, outcome: Outcome, verdict: Verdict | None) -> None:
         with self.lock:

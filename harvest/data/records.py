@@ -164,6 +164,7 @@ class Links(Struct, array_like=True):
     scripting: Scripting | None = None
     added: int = 0  # so many links at the end have no place in the body: scripts ask for them
     run: int | None = None  # that wrote this record
+    controls: dict[int, int] = {}  # by id
 
 
 class Frozen(Struct, array_like=True):

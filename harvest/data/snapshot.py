@@ -38,7 +38,7 @@ class Snapshot:
         return bool(entry.media_type) and (self.run is None or self.copy(entry) is not None)
 
     def redirect(self, entry: Entry) -> tuple[int, str] | None:
-        if self.run is None:
+        if self.run is None or not entry.checked:
             return None if entry.redirect and entry.media_type and entry.rule == DOUBT else entry.redirect
         answers = [v for v in self.data.versions(entry) if v.run <= self.run and not v.held]
         return next((v.redirect for v in reversed(answers) if v.body or v.redirect), None)

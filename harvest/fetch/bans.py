@@ -9,29 +9,25 @@ from harvest import registry, urls
 from harvest.config.schema import Config
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Outcome, Verdict
-from harvest.errors import FetchError, RefusedError
-from harvest.net.connector import Connector
+from harvest.fetch.controls import Controls
 from harvest.net.messages import Request
 from harvest.options import RunOptions
 from harvest.parse import media
-from harvest.parse.document import Source, parse
 from harvest.parse.model import Kind
 from harvest.rules.judge import streaks
 from harvest.rules.judge.streaks import Answer, Likeness, Streak
 from harvest.stop import Stop
 
-_CONTROL_BYTES = 2_000_000
 _OLD_CONTROLS = 3
 _FIRST_PAUSE = 0.5  # seconds; it doubles
 
 
 class Bans:
     def __init__(self) -> None:
-        self._connector = registry.get(Connector)
+        self._controls = Controls()
         self._data = registry.get(DataManager)
         self._stop = registry.get(Stop)
-        config = registry.get(Config)
-        self._retries, self._delay = config.retries, config.delay
+        self._retries = registry.get(Config).retries
         self._wanted = not registry.get(RunOptions).accept
         self._lock = threading.Lock()
         self._found: dict[str, tuple[Likeness, float]] = {}  # by origin: a ban's answer, and when it ended
@@ -69,7 +65,7 @@ class Bans:
             like, recent = streak.likeness, [answer.entry for answer in streak.controls_first()]
             alike = streak.alike(like)
             streak.controlled(time.monotonic())
-        controls = self._controls(origin, like, recent, alike)
+        controls = self._known_pages(origin, like, recent, alike)
         if not controls or not all(self._is_refused(page, like) for page in controls):
             return [], None
         verdict, lasts = streaks.banned(like), True
@@ -87,7 +83,9 @@ class Bans:
             self._data.revise(entry, Outcome.FAILED, verdict)
         return victims, verdict if lasts else None
 
-    def _controls(self, origin: str, like: Likeness, recent: list[Entry], alike: list[Entry]) -> list[Entry]:
+    def _known_pages(
+        self, origin: str, like: Likeness, recent: list[Entry], alike: list[Entry]
+    ) -> list[Entry]:
         """Pages that must all be refused for it to be a ban. Best is one that was good a moment ago."""
         if recent or like[0] == "page":
             return recent[:1]
@@ -106,18 +104,9 @@ class Bans:
         return [page for page in starts if page.outcome == Outcome.SAVED][:1]
 
     def _is_refused(self, page: Entry, like: Likeness) -> bool:
-        self._stop.sleep(self._delay)
         copy = self._data.copy(page)
-        try:
-            with self._connector.open(Request(page.url, headers=copy.conditions if copy else {})) as response:
-                title, fingerprint = "", 0
-                if like[0] == "page" and response.status == 200:
-                    _, charset = media.media_type(response.header("content-type"), page.url, b"")
-                    document = parse(response.read(_CONTROL_BYTES), Source(page.url, media.HTML, charset))
-                    title, fingerprint = document.title, document.fingerprint
-                return streaks.likeness(response.status, response.location, title, fingerprint) == like
-        except RefusedError:
-            return False
-        except FetchError:
-            self._stop.check()
+        seen = self._controls.ask(Request(page.url, headers=copy.conditions if copy else {}))
+        if seen is None:
             return like == streaks.FAILURE
+        title, fingerprint = (seen.document.title, seen.document.fingerprint) if seen.document else ("", 0)
+        return streaks.likeness(seen.response.status, seen.response.location, title, fingerprint) == like

@@ -25,6 +25,9 @@ from harvest.rules.judge.reply import is_marked_as_challenge
 from harvest.rules.reply_filters import ReplyFilters
 from harvest.rules.scan import Scan
 
+MOST_UNSIZED_TEXT = 80_000_000
+
+_LIVE_TYPES = ("multipart/x-mixed-replace", "text/event-stream")
 _SNIFFED = 1024
 _NO_CONTENT = (204, 205)
 _PASSING_STATUSES = frozenset({408, 425, *range(500, 600)} - {501, 505})
@@ -100,6 +103,7 @@ class Downloader:
         length = response.header("content-length")
         if length.isdecimal() and len(length) < 20 and not response.encoded:
             self._check_size(int(length))
+        _refuse_a_live_stream(response)
         received, size = [], 0
         pieces = self._filters.screen(entry, response, self._counted(response, 0))
         for piece in pieces:
@@ -144,6 +148,8 @@ class Downloader:
     def _counted(self, response: Response, size: int) -> Iterator[bytes]:
         for piece in response.chunks():
             size += len(piece)
+            if size > MOST_UNSIZED_TEXT and _may_be_endless(response):
+                raise RefusedError("endless", f"it had not ended after {MOST_UNSIZED_TEXT // 1_000_000} MB")
             self._check_size(size)
             yield piece
             self._progress.count_bytes(len(piece))
@@ -152,6 +158,20 @@ class Downloader:
         if self._file_size is not None and size > self._file_size:
             message = f"larger than {self._file_size} bytes"
             raise RefusedError("limits.file_size", message, "limits: {file_size: null}")
+
+
+def _refuse_a_live_stream(response: Response) -> None:
+    is_radio = any(name.lower().startswith("icy-") for name, _ in response.headers)
+    if is_radio or response.header("content-type").lower().startswith(_LIVE_TYPES):
+        raise RefusedError("endless", "it is a live stream")
+
+
+def _may_be_endless(response: Response) -> bool:
+    """A text that is finished when it is sent has a length, a validator or a file's name."""
+    marks_of_a_file = ("content-length", "etag", "last-modified", "content-disposition")
+    return response.header("content-type").startswith("text/") and not any(
+        map(response.header, marks_of_a_file)
+    )
 
 
 def _raise_for_status(response: Response) -> None:

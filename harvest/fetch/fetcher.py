@@ -14,6 +14,7 @@ from harvest.fetch.session import Session
 from harvest.fetch.variants import Variants
 from harvest.net.messages import Request, accept_for
 from harvest.options import RunOptions
+from harvest.parse.model import Kind
 from harvest.rules.judge.reply import Reply
 from harvest.rules.reply_filters import ReplyFilters
 from harvest.rules.spelling import Spelling
@@ -34,6 +35,7 @@ class Fetcher:
         current = _current(versions)
         conditions = current.conditions if current and self._is_trusted(entry, current) else {}
         request = Request(entry.url, referer, conditions, accept=accept_for(entry.accepted))
+        request.defers_cookies = bool(entry.accepted & Kind.LINK) and not entry.accepted & Kind.START
         download = self._session.fetch(entry, self._posts.as_sent(request))
         download.not_modified = bool(conditions) and download.response.status == 304
         return download

@@ -46,8 +46,9 @@ class Reader:
         return done
 
     def links(self, document: Document) -> Links:
+        ids = self._data.ids(document.urls, self._spelling.canonical, self._spelling.respelled)
         return Links(
-            self._data.ids(document.urls, self._spelling.canonical, self._spelling.respelled),
+            ids,
             document.kinds,
             document.written,
             document.layout,
@@ -56,6 +57,7 @@ class Reader:
             self.signature,
             generator=document.meta.get("generator", ""),
             scripting=document.scripting,
+            controls={ids[place]: control for place, control in document.controls.items()},
         )
 
     def stored(self, entry: Entry, version: Version) -> Links | None:

@@ -8,7 +8,7 @@ import threading
 from contextlib import nullcontext
 from dataclasses import dataclass
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from harvest import registry, urls
 from harvest.config.schema import Config
@@ -22,7 +22,7 @@ from harvest.net.identity import Account, Identity
 from harvest.net.messages import Request, retry_after
 from harvest.options import RunOptions
 from harvest.parse import media
-from harvest.rules.judge.sign_in import SHUT_OUT, Clue, Clues, offers_way_out
+from harvest.rules.judge.sign_in import SHUT_OUT, Clue, Clues, Looks, looks, offers_way_out
 from harvest.stop import Stop
 
 _WITNESS_BYTES = 1_000_000
@@ -35,6 +35,7 @@ class _Memory(Struct):
 
     by_password: bool
     usual: int = 0  # the clues that its start page shows even to one who is signed in
+    looks: Looks = field(default_factory=Looks)
 
 
 @dataclass
@@ -118,6 +119,9 @@ class Session:
             self._sign_in(first=True)
         clue, way_out = self._look_at(url)
         memory = self._memory.get(account.origin)
+        seen = self._looks(url, account)
+        if memory and memory.looks and not seen:
+            raise StoppedError(f"{url} now looks as it does to a stranger. {_RENEWAL}")
         harmless = ~SHUT_OUT | (0 if account.has_session else Clue.LOGIN_FORM)
         if clue & ~(memory.usual if memory and not memory.by_password else harmless):
             refusal = f"{url} does not accept the {account.means}."
@@ -129,7 +133,22 @@ class Session:
             self._events.log("warning", f"{url} does not look signed in; the cookies may be out of date")
         telling = not clue and bool(to_stranger or way_out or account.challenge)
         # A bare page means something only on a site that otherwise has a link to sign out.
-        self._witness_for(account, clue if way_out else clue | Clue.BARE).telling = telling
+        self._witness_for(account, clue if way_out else clue | Clue.BARE).telling = telling or bool(
+            seen.stranger
+        )
+        self._memory[account.origin].looks = seen
+        self._data.put_note("signed_in", self._memory)
+
+    def _looks(self, url: str, account: Account) -> Looks:
+        def pages(anonymous: bool) -> list[bytes]:
+            request = Request(url, anonymous=anonymous)
+            return [self._connector.fetch(request, _WITNESS_BYTES)[2] for _ in range(2)]
+
+        return looks(pages(False), pages(True)) if account.has_session else Looks()
+
+    def _as_stranger(self, url: str, page: bytes) -> Clue:
+        memory = self._memory.get((self._identity.account(url) or self._identity.main).origin)
+        return Clue.STRANGER if memory and memory.looks.is_strangers(page) else Clue.NONE
 
     def _witness_for(self, account: Account, usual: int = Clue.BARE) -> _Witness:
         """Also called in mid-crawl, if a password turns up only when the site asks for one."""
@@ -193,8 +212,9 @@ class Session:
         way_out = offers_way_out(content)
         if self._clues.sends_to_login(url, landing) and not way_out:
             return Clue.SENT_TO_LOGIN, False
-        return self._clues.of(response, content), way_out
+        return self._clues.of(response, content) | self._as_stranger(url, content), way_out
 
     def _clue(self, download: Download, witness: _Witness) -> Clue:
         page = download.content if media.is_page(download.media_type) else None
-        return self._clues.of(download.response, page or b"") & ~Clue(witness.usual)
+        clue = self._clues.of(download.response, page or b"") | self._as_stranger(witness.url, page or b"")
+        return clue & ~Clue(witness.usual)

@@ -58,7 +58,7 @@ class Connector:
         with self._slots.slot():
             deadline = Deadline(self._timeout, self._aborted)
             deadline.patience()
-            account = self._identity.account(request.url)
+            account = None if request.anonymous else self._identity.account(request.url)
             reply = (
                 self._send_as(account, request, deadline) if account else self._send(request, {}, deadline)
             )
@@ -112,8 +112,9 @@ class Connector:
         url, era = self._scrubber.real_url(request.url), self._cookies.era
         headers = self._headers(url, request) | credentials
         reply = self._transports.send(Request(url, "", headers, request.method, request.body), deadline)
-        if (set_cookies := values_of(reply.headers, "set-cookie")) and era == self._cookies.era:
-            self._cookies.receive(url, set_cookies)
+        sets_none = request.anonymous or request.trial_cookies or era != self._cookies.era
+        if (set_cookies := values_of(reply.headers, "set-cookie")) and not sets_none:
+            reply.deferred_cookies = self._cookies.receive(url, set_cookies, request.defers_cookies)
         if self._identity.is_anyone:
             reply.headers = self._scrubber.scrub(url, headers.get("Cookie", ""), reply.headers)
         return reply
@@ -132,7 +133,7 @@ class Connector:
             headers["Accept-Encoding"] = "identity"
         if referer := _referer(request.referer, url):
             headers["Referer"] = referer
-        if cookie := self._cookies.header(url):
+        if not request.anonymous and (cookie := self._cookies.header(url, request.trial_cookies or ())):
             headers["Cookie"] = cookie
         return headers
 
@@ -145,7 +146,7 @@ def user_agent(contact: str | None) -> str:
 def _redirected(request: Request, status: int, location: str) -> Request:
     """307 and 308 repeat a POST, but its body may hold a password, and so stays with its host."""
     if request.body is None or status not in (307, 308):
-        return Request(location, request.referer, accept=request.accept)
+        return Request(location, request.referer, accept=request.accept, anonymous=request.anonymous)
     upgraded = request.url.startswith("http:") and location.startswith("https:")
     same_host = urls.host(location) == urls.host(request.url)
     if urls.origin(location) != urls.origin(request.url) and not (upgraded and same_host):

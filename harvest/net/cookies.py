@@ -7,6 +7,7 @@ public suffixes.
 import re
 import threading
 import time
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -20,6 +21,8 @@ MOST_BYTES = 4096
 
 _IP_ADDRESS = re.compile(r"[\d.]+|\[.*\]")
 _SECONDS = re.compile(r"-?[0-9]+")
+
+_LONGEST_CHOICE = 12
 
 
 class Cookie(Struct):
@@ -52,18 +55,28 @@ class Cookies:
         self._lock = threading.Lock()  # for writers; they replace a list whole, so readers need none
         self.era = 0  # a reply to a request of an earlier era sets no cookie, lest it undo a login
 
-    def header(self, url: str) -> str:
-        if not self._jars:
+    def header(self, url: str, extra: Sequence[Cookie] = ()) -> str:
+        if not (self._jars or extra):
             return ""
+        replaced = {one.name for one in extra}
+        held = [*(one for one in self.of(url) if one.name not in replaced), *extra]
         path, secure = urls.path(url), url.startswith("https:")
-        fitting = [one for one in self.of(url) if one.covers(path) and (secure or not one.secure)]
+        fitting = [one for one in held if one.covers(path) and (secure or not one.secure)]
         fitting.sort(key=lambda one: -len(one.path))
         return "; ".join(f"{one.name}={one.value}" if one.name else one.value for one in fitting)
 
-    def receive(self, url: str, set_cookies: list[str]) -> None:
-        for text in set_cookies:
-            if cookie := _parse(text, url):
+    def receive(self, url: str, set_cookies: list[str], defer: bool = False) -> list[Cookie]:
+        """With `defer`, those with a short value, as a choice of language has, are returned and not kept."""
+        deferred = []
+        for cookie in filter(None, (_parse(text, url) for text in set_cookies)):
+            if defer and len(cookie.value) <= _LONGEST_CHOICE and not cookie.has_expired():
+                deferred.append(cookie)
+            else:
                 self.add(url, cookie)
+        return deferred
+
+    def is_news(self, url: str, cookie: Cookie) -> bool:
+        return all((one.name, one.value) != (cookie.name, cookie.value) for one in self.of(url))
 
     def add(self, url: str, cookie: Cookie) -> None:
         """Take in a cookie of the site at `url`. One that has expired removes its namesake."""

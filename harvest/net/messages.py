@@ -2,9 +2,9 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from email.utils import mktime_tz, parsedate_tz
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -14,6 +14,9 @@ from harvest.net import decoding
 from harvest.net.pace import Deadline, RateLimit
 from harvest.parse import media
 from harvest.parse.model import Kind
+
+if TYPE_CHECKING:
+    from harvest.net.cookies import Cookie
 
 PRODUCT_TOKEN = "harvest"
 GZIP_FILES = ("gz", "tgz")
@@ -34,6 +37,9 @@ class Request(Struct):
     method: str = "GET"
     body: bytes | None = None
     accept: str = _FOR_PAGES  # see `accept_for`
+    anonymous: bool = False  # it carries no cookie or credential, and its reply sets none
+    defers_cookies: bool = False  # those that may be a switch are handed over, and not put in the jar
+    trial_cookies: "list[Cookie] | None" = None  # sent besides the jar's; the reply sets none
 
 
 class Reply:
@@ -42,6 +48,7 @@ class Reply:
     latency = 0.0
     first_on_connection = False
     streams = 0
+    deferred_cookies: "Sequence[Cookie]" = ()
 
     def __init__(self, status: int, headers: Headers) -> None:
         self.status = status
@@ -70,6 +77,7 @@ class Response:
         self.url = url
         self.status = reply.status
         self.headers = [pair for pair in reply.headers if not pair[0].lower().startswith("set-cookie")]
+        self.deferred_cookies = reply.deferred_cookies
         self.latency = reply.latency  # seconds from the request sent to the headers
         self.first_on_connection = reply.first_on_connection
         self.streams = reply.streams  # how many requests the HTTP/2 connection may carry; else 0

@@ -8,6 +8,7 @@ from w3lib.encoding import resolve_encoding
 
 from harvest.errors import RefusedError
 from harvest.parse import attributes, marks, media, scripts, scripts_page
+from harvest.parse.controls import find_controls
 from harvest.parse.css import find_in_css
 from harvest.parse.elements import Page
 from harvest.parse.layout import BLOCKED, Layout, Plan, pack
@@ -63,6 +64,7 @@ def parse(content: bytes, source: Source) -> Document:
         )
         plan = Plan(page.layout, references.base, encoding, refresh=refresh)
         _describe(document, page)
+        document.controls = find_controls(utf8, references.written)
         if source.media_type == media.HTML:
             document.scripting = scripts_page.describe(
                 utf8, page.layout.scripts, references, page.markup.text, source.url

@@ -32,10 +32,14 @@ def profile(title: str, text: str, references: Iterable[tuple[str, int]]) -> Pro
 
 
 def words(text: str) -> frozenset[str]:
+    return frozenset(word_list(text))
+
+
+def word_list(text: str) -> list[str]:
     """What holds a digit is left out, which does away with dates, counters and request ids."""
     text = text.casefold()
     pairs = (run[at : at + 2] for run in _UNSPACED_RUN.findall(text) for at in range(len(run) - 1))
-    return frozenset((*_WORD.findall(_UNSPACED_RUN.sub(" ", text)), *pairs))
+    return [*_WORD.findall(_UNSPACED_RUN.sub(" ", text)), *pairs]
 
 
 def share_kept(old: frozenset[str], new: frozenset[str]) -> float:

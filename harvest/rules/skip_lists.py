@@ -20,6 +20,7 @@ from harvest.data.records import Entry, Links, Verdict
 from harvest.parse.model import Kind
 
 RULE = "skip_lists"
+SAME_PAGE = "same page"  # the code for a view that links to it may as well lead to its page
 
 _KINDS = {"link": Kind.LINK | Kind.FEED, "feed": Kind.FEED, "beacon": Kind.IMAGE}
 
@@ -30,6 +31,7 @@ class _View(Struct, forbid_unknown_fields=True):
     exception: str = field(default="", name="except")
     kind: Literal["link", "feed", "beacon"] = "link"
     from_start: bool = False
+    same_page: bool = False
 
     def fits(self, target: str, kind: int, page: Entry) -> bool:
         return bool(
@@ -104,4 +106,9 @@ class SkipLists:
     def _verdict(self, key: str, view: _View) -> Verdict:
         others = ", ".join(other for other in self._lists if other != key)
         rule = "ads" if view.kind == "beacon" else RULE
-        return Verdict(rule, f"{self._lists[key].name}'s {view.what}", f"skip_lists: [{others}]")
+        return Verdict(
+            rule,
+            f"{self._lists[key].name}'s {view.what}",
+            f"skip_lists: [{others}]",
+            code=SAME_PAGE if view.same_page else "",
+        )

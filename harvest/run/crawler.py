@@ -124,6 +124,8 @@ class Crawler:
         with self._data.lock:
             self._walk.number, self._walk.landed = walk, True
             for entry in self._data.catalog:
+                if entry.walk == walk:
+                    self._walk.budgets.recall(entry)
                 if entry.queued:
                     self._walk.push(entry)
                 elif self._walk.takes_in(entry) and (
@@ -142,8 +144,7 @@ class Crawler:
                         self._walk.offer(entry, kind, page)
                 elif entry.outcome == Outcome.WAITING:
                     self._data.skip(entry, _UNLINKED)
-            self._walk.among_unlinked = bool(self._frontier.unfinished)
-            return self._walk.among_unlinked
+            return bool(self._frontier.unfinished)
 
 
 def _is_only_mentioned(entry: Entry) -> bool:

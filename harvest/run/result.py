@@ -10,21 +10,22 @@ from harvest.data.records import DOUBT, Entry, Outcome, Run, Totals
 from harvest.errors import ExitStatus
 from harvest.parse import media
 from harvest.parse.model import Kind
-from harvest.rules import skip_lists
+from harvest.rules import skip_lists, traps
+from harvest.rules.acting import ACTING
 from harvest.rules.judge.streaks import BAN
 from harvest.rules.robots import ASSET_FORBIDDEN, NOFOLLOW, PAGE_FORBIDDEN, ROBOTS
 from harvest.rules.scope import Scope
 from harvest.rules.spelling import Spelling
-from harvest.rules.traps import TRAPPED
 from harvest.run.phase import Phase
 from harvest.run.seeds import Seeds
 from harvest.wording import count
 
-UNREMARKABLE = ("mention", "scheme", "unlinked", "scan", "guess")
+UNREMARKABLE = ("mention", "scheme", "unlinked", "scan", "guess", "stamp")
 
 # By the rule that skipped them.
 _REMARKS = {
-    TRAPPED.rule: f"Left what looks like a trap: {{}}. `{TRAPPED.remedy}` follows it.",
+    traps.TRAP: f"Left what looks like a trap: {{}}. `{traps.REMEDY}` follows it.",
+    "endless": "Gave up a reply without end: {}.",
     "sitemaps": "Left {}. Name the first sitemap under `sitemaps` to read them all.",
     TOO_MANY_LINKS.rule: "`limits.links_per_page` left {}. Raise it and resume to take them.",
     skip_lists.RULE: "Left views that repeat or act on a page: {}. `skip_lists: []` takes them.",
@@ -96,6 +97,9 @@ class Result:
             yield f"What {some(files)} refers to may be missing."
         if not barred and (unfollowed := self._left_by_robots(NOFOLLOW.code)):
             yield f"Left {some(unfollowed)}. `{NOFOLLOW.remedy}` follows such links."
+        if acting := self._skipped[ACTING]:
+            assert acting[0].verdict
+            yield f"Left {some(acting)}. If it is harmless, `{acting[0].verdict.remedy}` takes it in."
         for rule, remark in _REMARKS.items():
             if entries := self._skipped[rule]:
                 yield remark.format(some(entries))

@@ -1,11 +1,15 @@
 """Endless sites end, and real ones are whole."""
 
 import calendar
+import datetime
+import itertools
 import random
+import re
+import time
 
 import pytest
 
-from tests.support.server import Reply, html, image, linking, moved
+from tests.support.server import Reply, Wire, html, image, linking, moved
 from tests.support.sites import paths, words
 
 
@@ -139,3 +143,128 @@ def test_look_alike_pages_that_each_offer_a_text_are_whole(mirror, site):
     site.routes = {f"/{n}.txt": Reply(words(n), "text/plain") for n in range(1, 41)}
     numbered(site, lambda n: linking(f"{n}.txt", f"?n={n + 1}", text=f"Issue {n}"), last=40)
     assert len(mirror(site.url, trap_budget=2).urls) == 81
+
+
+@pytest.mark.parametrize("extra", ["sidebar", "code"])
+@pytest.mark.parametrize("address", ["/?d={}", "/days/{}/"])
+def test_a_calendar_ends_despite_what_varies_around_it(mirror, site, extra, address):
+    chance = random.Random(1)
+
+    def day(request):
+        if request.target.startswith("/qr"):
+            return Reply(b"\x89PNG\r\n" + request.target.encode(), "image/png")
+        found = re.search(r"\d+-\d+-\d+", request.target)
+        date = datetime.date.fromisoformat(found[0] if found else "2027-01-02")
+        popular = " ".join(words(n, 3) for n in chance.sample(range(30), 3))
+        text = f"{date:%A %d %B %Y} " + (popular if extra == "sidebar" else f"<img src=/qr?d={date}>")
+        return linking(*(address.format(date + datetime.timedelta(step)) for step in (-1, 1)), text=text)
+
+    site.fallback = day
+    result = mirror(site.url, trap_budget=40, limits={"files": 600})
+    assert result.status == 0 and "trap" in result.output
+
+
+@pytest.mark.parametrize("address", ["/shop?f={}", "/shop/{}"])
+def test_filters_end_with_every_product_found_and_lead_to_a_saved_view(mirror, site, address):
+    names = "abcdefghij"
+
+    def shop(request):
+        if request.target.startswith("/item"):
+            return html(words(request.target))
+        chosen = set(re.findall(r"\b[a-j]\b", request.target.replace("f=", "")))
+        views = [address.format("+".join(sorted(chosen ^ {name}))) for name in names]
+        rare = ["/item-rare"] * (chosen == {"b", "e", "j"})
+        return linking(*views, *rare, *(f"/item-{name}" for name in chosen), text=" ".join(chosen))
+
+    site.fallback = shop
+    result = mirror(site.url + "shop")
+    assert (result.status, len(set(site.asked("/item")))) == (0, 11)
+    assert len(site.asked("/shop")) < 500 and "trap" in result.output
+    assert not any(site.url in result.text(url) for url in sorted(result.urls)[::20])
+
+
+def test_a_session_in_the_path_ends_with_each_page_saved(mirror, site):
+    chance = random.Random(1)
+
+    def page(request):
+        number = int(found[1]) if (found := re.search(r"/p(\d+)$", request.target)) else 0
+        session = f"{chance.getrandbits(128):032x}"
+        return linking(*(f"/s/{session}/p{n}" for n in (0, 1, min(number + 1, 14))), text=words(number))
+
+    site.fallback = page
+    result = mirror(site.url, trap_budget=10, limits={"files": 500})
+    assert result.status == 0 and {url.rpartition("/")[2] for url in result.urls} >= {
+        f"p{n}" for n in range(15)
+    }
+
+
+@pytest.mark.parametrize("kind", ["puzzle", "json"])
+def test_a_chain_whose_content_is_no_prose_is_whole(mirror, site, kind):
+    def page(n):
+        cells = "".join(f"<td>{digit}" for digit in random.Random(n).choices(range(1, 10), k=81))
+        return linking(
+            f"?n={n + 1}", text=cells if kind == "puzzle" else f'<script type=x/json>"{words(n)}"</script>'
+        )
+
+    numbered(site, page, last=80)
+    assert len(mirror(site.url, trap_budget=5).urls) == 81
+
+
+def test_a_trap_ends_though_each_invocation_is_cut_short(mirror, site):
+    numbered(site, lambda n: linking(f"?n={n + 1}", text=f"Day {n}"))
+    statuses = [mirror(site.url, trap_budget=20, limits={"files": 8}).status for _ in range(5)]
+    assert 0 in statuses
+
+
+def test_replies_without_end_are_given_up(mirror, site, monkeypatch):
+    monkeypatch.setattr("harvest.fetch.download.MOST_UNSIZED_TEXT", 2_000_000)
+
+    def endless(media_type):
+        head = f"HTTP/1.1 200 OK\r\nContent-Type: {media_type}\r\n\r\n".encode()
+        return Wire(itertools.chain([head], itertools.repeat(b"line\n" * 1000)))
+
+    site.routes = {"/cam": endless("multipart/x-mixed-replace; boundary=f"), "/log": endless("text/html")}
+    site.routes |= {"/": linking("cam", "log", "long"), "/long": Reply("line\n" * 500_000, "text/plain")}
+    result = mirror(site.url)
+    assert paths(result, site) == {"/", "/long"} and "without end" in result.output
+
+
+@pytest.mark.parametrize("alike", [True, False])
+def test_equal_bytes_under_time_stamps_are_one_file_and_others_stay_apart(mirror, site, alike):
+    now = int(time.time())
+    site.routes = {
+        f"/p{n}": html(words(n), f"<link rel=stylesheet href=s.css?t={now + n}>") for n in range(40)
+    }
+    site.routes["/"] = linking(*site.routes)
+    site.fallback = lambda request: Reply("p {}" if alike else f"/* {request.target} */", "text/css")
+    for _ in range(2):
+        result = mirror(site.url)
+        assert sum(name.endswith(".css") for name in result.files) == (1 if alike else 40)
+        assert all(result.file(f"{site.url}s.css?t={now + n}").exists() for n in range(40))
+    assert len(site.asked("/s.css")) < 20 or not alike
+
+
+@pytest.mark.parametrize("by_redirect", [True, False])
+def test_a_link_that_switches_the_language_changes_no_other_page(mirror, site, by_redirect):
+    def page(request):
+        number = int(request.target[2:] or 0)
+        language = "Hola" if "lang=es" in (request.headers["Cookie"] or "") else "Hello"
+        return linking("/language?to=es", f"/p{min(number + 1, 9)}", text=f"{language} {words(number)}")
+
+    cookie = {"Set-Cookie": "lang=es; Path=/"}
+    site.routes["/language?to=es"] = (
+        moved("/", 302, **cookie) if by_redirect else Reply("Hola", headers=cookie)
+    )
+    site.routes["/robots.txt"], site.fallback = site.fallback, page
+    result = mirror(site.url)
+    assert all("Hello" in result.text(f"{site.url}p{n}") for n in range(1, 10))
+
+
+def test_a_cookie_that_a_folder_needs_is_kept(mirror, site):
+    site.routes = {
+        "/": linking("club/"),
+        "/club/": lambda request: linking("a") if request.headers["Cookie"] else moved("/gate", 302),
+        "/club/a": lambda request: html("inside") if request.headers["Cookie"] else moved("/gate", 302),
+        "/gate": moved("/club/", 302, **{"Set-Cookie": "in=1; Path=/"}),
+    }
+    assert "inside" in mirror(site.url).text(site.url + "club/a")

@@ -7,11 +7,10 @@ import pytest
 from harvest.errors import UsageError
 from harvest.net import cookie_file, sessions
 from harvest.net.cookies import Cookie
-from harvest.rules.acting import deed
 from tests.net.conftest import assert_nowhere, get
 from tests.net.forum import ACTING, PASSWORD, Forum
 from tests.support.docs import example_file
-from tests.support.server import Reply, linking, moved
+from tests.support.server import linking, moved
 
 WAYS = ["redirect", "form", "403", "public"]
 RARER_WAYS = ["404", "440", "meta", "script", "notice"]
@@ -211,43 +210,3 @@ def test_odd_cookies_in_a_whole_export_do_not_spoil_it(tmp_path):
         Cookie("my name", "x\xe2\x80\xa8y", "a.org", "/a b"),
         Cookie("far", "1", "a.org"),
     ]
-
-
-def test_a_stranger_follows_every_link(mirror, site):
-    site.routes["/"], site.fallback = linking(*ACTING), Reply("page")
-    mirror(site.url)
-    assert set(site.asked()) == {"/", *ACTING}
-
-
-@pytest.mark.parametrize(
-    "target",
-    [
-        *ACTING,
-        "/users/sign_out", "/logout.html", "/Account/LogOff", "/index.php?title=Special:UserLogout",
-        "/deletePost.aspx?id=1", "/post_delete.php", "/mail/mark-all-as-read", "/notifications/markread",
-        "/doku.php?id=a&do=edit", "/?do[delete]=1", "/index.php?action=logout;a1=b2", "/a?_wpnonce=1",
-        "/ucp.php?mode=logout&sid=1", "/viewtopic.php?t=1&hash=ab", "/t/1/upvote",
-        "/watchTopic?t=1", "/a?unsubscribe=1", "/delete/report.pdf", "/files/remove/notes.md",
-        "/post/5/delete.html", "/delete.html?id=3", "/cart/add/5", "/invitations/5/accept", "/posts/5/edit",
-        "/notifications/read-all", "/delete_forum_post_now.php?id=3", "/deletepost.php?id=1", "/logmeout",
-        "/removefromcart/3", "/?action=deletefile", "/unsub?u=3", "/cancel-subscription", "/tags/delete?id=1",
-        "/wiki/Home/delete", "/wiki/logout", "/wiki/unsubscribe",
-    ],
-)  # fmt: skip
-def test_these_act(target):
-    assert deed("https://example.org" + target)
-
-
-@pytest.mark.parametrize(
-    "target",
-    [
-        "/", "/docs/sql-delete.html", "/icons/delete.png", "/icons/logout.svg", "/blog/how-to-delete-a-file",
-        "/search?q=delete", "/catalogout", "/voters", "/a.pdf?token=1", "/market?page=2", "/?action=view",
-        "/people/mark", "/people/mark-twain", "/bookmarks", "/blog/block-storage", "/doku.php?id=wiki:delete",
-        "/display/DEV/How+to+remove+a+user", "/docs/lock-files/", "/wiki/Vote", "/tags/like/",
-        "/view?annonce_id=3", "/docs/15/sql-delete.html", "/docs/delete/index.html", "/archive/2020/",
-        "/icons/16/delete.png", "/help/edit",
-    ],
-)  # fmt: skip
-def test_these_do_not(target):
-    assert not deed("https://example.org" + target)

@@ -139,8 +139,9 @@ class Site(ThreadingHTTPServer):
         self.server_port = self.server_address[1]
 
     def asked(self, prefix="/"):
-        """The targets requested under `prefix`, robots.txt aside."""
-        return [s.target for s in self.seen if s.target.startswith(prefix) and s.target != "/robots.txt"]
+        """The targets requested under `prefix`, but for the looks at robots.txt and the usual sitemap."""
+        targets = [seen.target for seen in self.seen if seen.target.startswith(prefix)]
+        return [t for t in targets if t == prefix or not t.endswith(("/robots.txt", "/sitemap.xml"))]
 
     def handle_error(self, request, client_address):
         """Tests cut connections on purpose."""

@@ -7,32 +7,38 @@ are followed again. A resume under an edited config is only a new walk in the sa
 
 import threading
 from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import islice
 
 from msgspec.structs import replace
 
 from harvest import registry, urls
 from harvest.config.schema import Config
+from harvest.crawl.frontier.budgets import Budgets
+from harvest.crawl.frontier.gate import Gate
 from harvest.crawl.frontier.order import Order
 from harvest.crawl.frontier.queues import Frontier
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Links, Outcome, Verdict, Version
 from harvest.parse import media
+from harvest.parse.controls import Control
 from harvest.parse.model import NEEDED, NOT_FETCHED, Kind
 from harvest.progress import Progress
+from harvest.rules.acting import ACTING
+from harvest.rules.families import item_family
 from harvest.rules.reach import ATTACHMENT_EXTENSIONS, TWIN
 from harvest.rules.reply_filters import Unwanted
 from harvest.rules.robots import NOFOLLOW
 from harvest.rules.rule import Candidate
 from harvest.rules.rules import Rules
 from harvest.rules.scope import Scope
-from harvest.rules.skip_lists import SkipLists
-from harvest.rules.traps import TRAPPED, Traps
+from harvest.rules.skip_lists import SAME_PAGE, SkipLists
 
 _EVERY_KIND = ~NOT_FETCHED
 _READ_AS_PAGE = Kind.START | Kind.LINK | Kind.REFRESH | Kind.FEED
 _SHOWN_AS_PAGE = _READ_AS_PAGE | Kind.FRAME | Kind.ASSET
 _ONE_HOP = Kind.LINK | Kind.FEED
-_CANNOT_LEAD_ON = Kind.IMAGE | Kind.ATTACHMENT
+_MAY_BE_ENDLESS = Kind.LINK | Kind.REFRESH | Kind.FRAME | Kind.STYLE
 _ANSWERED = (Outcome.SAVED, Outcome.REDIRECTED, Outcome.GONE, Outcome.HELD)
 
 QUEUE_FULL = Verdict("limits.queue", "the queue was full", "limits: {queue: null}")
@@ -52,16 +58,16 @@ class Walk:
         self._progress = registry.get(Progress)
         self._rules = registry.get(Rules)
         self._scope = registry.get(Scope)
-        self._traps, self._skip_lists, self._priority = Traps(), SkipLists(), Order().priority
+        self.budgets, self._skip_lists, self._priority = Budgets(), SkipLists(), Order().priority
         config = registry.get(Config)
         self._limits, self._follows_redirects = config.limits, config.follow_redirects
         self._obeys_nofollow = config.robots != "false"
         self._in_hand: dict[int, bool] = {}  # with a worker; true if queued again meanwhile
+        self.gates: list[Gate] = []
         self.finished_one = threading.Condition(self._lock)
         self.spares: Callable[[Entry], bool] = lambda entry: False  # a quick refresh leaves some unasked
         self.answers_since = 0  # the first run whose answers still count
         self.number = 0
-        self.among_unlinked = False
         self.landed = False  # until the start pages have set the scope, only redirects are followed
 
     def takes_in(self, entry: Entry) -> bool:
@@ -73,22 +79,34 @@ class Walk:
     def needs_no_request(self, entry: Entry) -> bool:
         return self.is_answered(entry) or self.spares(entry)
 
-    def offer(self, entry: Entry, kind: int, page: Entry | None, direct: bool = False) -> None:
-        """With `direct`, as behind a redirect or in a sitemap, the way from `page` counts as no hop."""
+    def offer(
+        self, entry: Entry, kind: int, page: Entry | None, direct: bool = False, links: Links | None = None
+    ) -> None:
+        """With `direct`, as behind a redirect or in a sitemap, the way from `page` counts as no hop.
+
+        `links` are those of `page`, whose markup may show that this one acts.
+        """
         depth, external_depth = self._distance(entry, kind, page, direct)
         with self._lock:
             candidate = Candidate(entry.url, kind, page.url if page else "", depth, external_depth)
+            if links:
+                candidate.control = links.controls.get(entry.id, 0)
+                candidate.siblings = partial(self._siblings, entry, links)
             verdict = self._rules.judge(candidate)
             if not verdict.accepted:
                 self.decline(entry, page, verdict)
-                self._data.reject(entry, kind)
+                if candidate.control != Control.METHOD:  # a plain link to it elsewhere still counts
+                    self._data.reject(entry, kind)
                 if verdict.code == TWIN.code:  # no other page may link to it, and the site may redirect there
                     self.offer(self._data.entry(self._scope.at_home(entry.url)), kind, page, direct)
                 return
             self._data.enter((entry,), self.number, page)
             nearer = depth < entry.depth or external_depth < entry.external_depth
+            is_new_link = page and kind & _MAY_BE_ENDLESS and not (entry.accepted or direct)
             if self._limits.queue and kind == Kind.LINK and page and self._finds_no_room(entry):
                 self._data.postpone(entry, page, QUEUE_FULL)
+            elif page and is_new_link and (trap := self.budgets.objection(entry, page, kind)):
+                self.decline(entry, page, trap)
             elif not entry.accepted & kind or (nearer and self._rules.depth_matters):
                 self._data.accept(entry, kind, page, depth, external_depth, verdict)
                 self.queue(entry)
@@ -100,7 +118,7 @@ class Walk:
             if self._limits.queue and entry.rule == QUEUE_FULL.rule:
                 return
             if not entry.accepted and not entry.offered and not self.is_answered(entry):
-                self._data.skip(entry, verdict)
+                self._data.skip(entry, verdict, page if verdict.code == SAME_PAGE else None)
 
     def queue(self, entry: Entry) -> None:
         with self._lock:
@@ -110,8 +128,12 @@ class Walk:
                 self._data.set_queued(entry, True)
                 self.push(entry)
 
-    def push(self, entry: Entry, delay: float = 0) -> None:
-        """Put an entry that is marked as queued in the frontier."""
+    def push(self, entry: Entry) -> None:
+        """Put an entry that is marked as queued in the frontier, unless a gate holds it back."""
+        if self.is_answered(entry) or not any(gate.holds(entry) for gate in self.gates):
+            self._enqueue(entry, 0)
+
+    def _enqueue(self, entry: Entry, delay: float) -> None:
         self._progress.count(entry, "queued")
         self._frontier.push(entry, self._priority(entry), delay)
 
@@ -124,9 +146,11 @@ class Walk:
         self._progress.count(entry, "in_flight", -1)
         with self._lock:
             if self._in_hand.pop(entry.id) or again_in is not None:
-                self.push(entry, again_in or 0)
+                self._enqueue(entry, again_in or 0)
             else:
                 self._data.set_queued(entry, False)
+                for released in [other for gate in self.gates for other in gate.answered(entry)]:
+                    self.push(released)
             self.finished_one.notify_all()
 
     def follow_redirect(self, entry: Entry, target: Entry) -> None:
@@ -151,23 +175,15 @@ class Walk:
             left_because = replace(unwanted.verdict, reason="needed only by a page that is not kept")
         if links and news:
             news = self.without_views(page, links, self._within_cap(page, links, news))
-        onward = followed & ~_CANNOT_LEAD_ON
-        leads_on = any(kind & onward and not entry.offered for entry, kind in news)
-        for released in self._traps.observe(page, version, leads_on):
-            self.queue(released)
-        if leads_on and not self._traps.permits(page):
-            followed, left_because = followed & ~(_READ_AS_PAGE | Kind.FRAME | Kind.STYLE), TRAPPED
         rejected = []
         for entry, kind in news:
             if not kind & followed:
                 verdict = MENTIONED if kind & NOT_FETCHED else left_because
                 self.decline(entry, page, self._rules.as_ad(entry.url) or verdict)
                 continue
-            if self.among_unlinked and entry.rule == TRAPPED.rule:
-                continue  # the far end of a trap is unlinked, and would let it grow with each refresh
-            judged = entry.offered & kind and not self._rules.depth_matters
+            judged = entry.offered & kind and (entry.rule == ACTING or not self._rules.depth_matters)
             if not judged:
-                self.offer(entry, kind, page)
+                self.offer(entry, kind, page, links=links)
             if kind == Kind.LINK and not entry.accepted & (kind | Kind.ATTACHMENT):
                 rejected.append(entry)
         if links and rejected:
@@ -221,6 +237,11 @@ class Walk:
             else:
                 kept.append((entry, kind))
         return kept
+
+    def _siblings(self, entry: Entry, links: Links) -> int:
+        family = item_family(entry.url)
+        same = (other for other in self._catalog.many(links.ids) if item_family(other.url) == family)
+        return len(list(islice(same, 2)))
 
     def _finds_no_room(self, entry: Entry) -> bool:
         """The cap holds back only what was never fetched, so a refresh still gets round the whole mirror."""

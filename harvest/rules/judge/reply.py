@@ -5,11 +5,11 @@ from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
+from harvest import vocabulary
 from harvest.data.records import DOUBT, Entry, Links, Outcome, Verdict, Version
 from harvest.parse import media
 from harvest.parse.model import Document, Kind
 from harvest.parse.profile import Profile, share_kept
-from harvest.rules import vocabulary
 
 STAND_IN = "stand-in"
 ACCEPT = "--accept"

@@ -1,12 +1,14 @@
 """What a reply gives away about whether its visitor is signed in."""
 
 import re
+import zlib
 from enum import IntFlag
 from typing import TYPE_CHECKING
 
-from harvest import urls
+from msgspec import Struct
+
+from harvest import urls, vocabulary
 from harvest.net.messages import Response
-from harvest.rules.acting import SIGN_OUT
 
 if TYPE_CHECKING:
     from harvest.net.login_form import Login
@@ -17,7 +19,9 @@ _LINK = r"""(?:href|action)\s*=\s*["']?[^"'<>\s]{0,300}?"""
 _FORWARD = r"""(?:;\s*url\s*=|location(?:\s*=|\.replace\(|\.assign\())\s*["']?[^"'<>\s]{0,300}?"""
 _TITLE = re.compile(r"(?<=/)(?:\w+-){4,}\w+")  # such as how-to-sign-in-with-a-key
 _WAY_IN = re.compile(f"(?:{_LINK}|{_FORWARD}){_SIGN_IN}".encode(), re.IGNORECASE)
-_WAY_OUT = re.compile(f"{_LINK}(?:{SIGN_OUT})".encode(), re.IGNORECASE)
+_SIGN_OUT = "|".join(words.replace(" ", "[-_]?") for words in vocabulary.items("acting", "sign_out"))
+_WAY_OUT = re.compile(f"{_LINK}(?:{_SIGN_OUT})(?![a-z])".encode(), re.IGNORECASE)
+_MARK = re.compile(rb""">\s*+([^<>]{2,40})</(?:a|button|span)>|(?:href|action)=["']?([^"'\s>?#]+)""")
 _PASSWORD_FIELD = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
 _FEW_LINKS = 10
 
@@ -33,6 +37,7 @@ class Clue(IntFlag):
     LOGIN_LINK = 16  # as the public view of a page has
     MISSING = 32  # a 404, which is how some sites hide what is private
     BARE = 64  # few links and none to sign out: a notice of expiry, or a login that asks only for the name
+    STRANGER = 128  # it has the words and links that the start page shows only to a stranger
 
 
 _BY_STATUS = {401: Clue.CHALLENGE, 403: Clue.FORBIDDEN, 404: Clue.MISSING}
@@ -42,6 +47,33 @@ SHUT_OUT = Clue.CHALLENGE | Clue.SENT_TO_LOGIN | Clue.LOGIN_FORM
 
 def names_sign_in(url: str) -> bool:
     return bool(_LOGIN_ADDRESS.search(_TITLE.sub("", urls.target(url))))
+
+
+class Looks(Struct):
+    """What the start page shows only to a member, and only to a stranger, in whatever language."""
+
+    member: set[int] = set()
+    stranger: set[int] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self.member or self.stranger)
+
+    def is_strangers(self, page: bytes) -> bool:
+        if not self.stranger:
+            return False
+        shown = marks(page)
+        return len(shown & self.stranger) > len(shown & self.member)
+
+
+def marks(page: bytes) -> set[int]:
+    """Checksums of a page's short labels and of its links' paths. They give away no text."""
+    return {zlib.crc32(b"".join(found).strip()) for found in _MARK.findall(page)}
+
+
+def looks(member: list[bytes], stranger: list[bytes]) -> Looks:
+    """From the start page, asked for twice each way, since what changes by itself says nothing."""
+    ins, outs = list(map(marks, member)), list(map(marks, stranger))
+    return Looks(set.intersection(*ins).difference(*outs), set.intersection(*outs).difference(*ins))
 
 
 def offers_way_out(content: bytes) -> bool:

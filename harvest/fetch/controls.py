@@ -1,0 +1,54 @@
+"""Control requests: asking again for a page that is known, to see what has become of it."""
+
+from typing import NamedTuple
+
+from harvest import registry
+from harvest.config.schema import Config
+from harvest.data.records import Entry
+from harvest.errors import FetchError
+from harvest.net.connector import Connector
+from harvest.net.messages import Request, Response
+from harvest.parse import media
+from harvest.parse.document import Source, parse
+from harvest.parse.model import Document
+from harvest.progress import Progress
+from harvest.rules.spelling import Spelling
+from harvest.stop import Stop
+
+_MOST_BYTES = 5_000_000
+
+
+class Seen(NamedTuple):
+    response: Response
+    content: bytes = b""
+    document: Document | None = None  # if it is a page
+
+
+class Controls:
+    """Nothing that they bring is recorded."""
+
+    def __init__(self) -> None:
+        self._canonical = registry.get(Spelling).canonical
+        self._connector = registry.get(Connector)
+        self._delay = registry.get(Config).delay
+        self._progress = registry.get(Progress)
+        self._stop = registry.get(Stop)
+
+    def ask(self, request: Request) -> Seen | None:
+        """None if no answer comes."""
+        self._stop.sleep(self._delay)
+        try:
+            with self._connector.open(request) as response:
+                self._progress.count_reply()
+                media_type, charset = media.media_type(response.header("content-type"), request.url, b"")
+                if response.status != 200 or not media.is_page(media_type):
+                    return Seen(response)
+                content = response.read(_MOST_BYTES)
+            return Seen(response, content, parse(content, Source(request.url, media_type, charset)))
+        except FetchError:
+            self._stop.check()
+            return None
+
+    def links_on(self, page: Entry) -> set[str] | None:
+        seen = self.ask(Request(page.url))
+        return set(map(self._canonical, seen.document.urls)) if seen and seen.document else None
