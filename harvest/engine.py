@@ -26,6 +26,7 @@ from harvest.discover.sitemaps import Sitemaps
 from harvest.errors import ExitStatus, ProjectError, StoppedError
 from harvest.events import Events, Working
 from harvest.fetch.evidence import StoredEvidence
+from harvest.fetch.fetcher import Fetcher
 from harvest.fetch.parsers import Parsers
 from harvest.fetch.posts import Posts
 from harvest.fetch.reader import Reader
@@ -171,7 +172,7 @@ def _add_crawl(parts: Registry, plan: Plan, interrupt: threading.Event) -> None:
         parts.add(part())
     parts.add(Stop(interrupt)).on_request(parts.get(Frontier).close, parts.get(Connector).abort)
     parts.add(Publisher(interrupt))
-    for step in (Monitor, Walk, Trials, Reader, Session, Retries, Seeds, Crawler):
+    for step in (Monitor, Walk, Trials, Reader, Session, Fetcher, Retries, Seeds, Crawler):
         parts.add(step())
     parts.get(Walk).gates += [parts.get(Trials), Stamps()]
     for phase in (Doubts, Recovery, Sitemaps):

@@ -1,7 +1,7 @@
 """The one schema behind validation, `--set`, `harvest init` and the reference page."""
 
 from enum import IntEnum
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, field
 
@@ -129,6 +129,11 @@ class Localize(Section):
     consent_banners: Annotated[bool, about("Show the banners of well-known consent managers.")] = False
 
 
+Software = Literal[
+    "cgit", "discourse", "dokuwiki", "drupal", "gitweb", "listings", "mediawiki", "phpbb", "wordpress"
+]
+
+
 class History(Section):
     keep_versions: Annotated[
         Count | None, about("After each run, keep only this many superseded versions of a URL.")
@@ -165,16 +170,17 @@ class Config(Section):
     sitemaps: Annotated[tuple[Url, ...], about("Sitemaps whose pages are further starts.")] = ()
     feeds: Annotated[tuple[Url, ...], about("RSS or Atom feeds whose items are further starts.")] = ()
     find_sitemaps: Annotated[
-        bool, about("Also use the sitemaps in robots.txt and the feeds of pages, unless `depth` is set.")
+        bool,
+        about("Also use the site's sitemaps, its feeds and its software's own lists, unless `depth` is set."),
     ] = True
     skip_ads: Annotated[
         bool, about("Keep the crawl and saved pages from calling ad and analytics hosts.")
     ] = True
     ad_hosts: Annotated[tuple[Host, ...], about("Further hosts to treat as ad hosts.")] = ()
     skip_lists: Annotated[
-        tuple[Literal["dokuwiki", "mediawiki", "phpbb", "wordpress"], ...],
+        tuple[Software, ...],
         about("Where this software is recognised, leave its edit, reply, print and sort views."),
-    ] = ("dokuwiki", "mediawiki", "phpbb", "wordpress")
+    ] = get_args(Software)
     link_attributes: Annotated[tuple[str, ...], about("Further attributes whose value is a link.")] = ()
     follow_redirects: Annotated[bool, about("Follow redirects. Those of a start URL always are.")] = True
     external_images: Annotated[bool, about("Fetch images that pages take from other hosts.")] = True

@@ -44,7 +44,7 @@ class Worker:
         self._stop = registry.get(Stop)
         self._walk = registry.get(Walk)
         self._trials, self._switches = registry.get(Trials), Switches()
-        self._fetcher, self._recorder, self._redirects = Fetcher(), Recorder(), Redirects()
+        self._fetcher, self._recorder, self._redirects = registry.get(Fetcher), Recorder(), Redirects()
 
     def work(self) -> None:
         while True:

@@ -125,6 +125,7 @@ class Version(Struct, array_like=True):
     unparsed: str = ""  # the ceiling that kept its links from being read
     # Those of a later reply with the same body. They are no part of the history.
     new_validators: list[tuple[str, str]] | None = None
+    canonical: str = ""  # the other URL that a page names as its real one
 
     @property
     def content_type(self) -> str:

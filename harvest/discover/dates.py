@@ -8,6 +8,7 @@ from harvest import registry
 from harvest.crawl.frontier.walk import Walk
 from harvest.data.manager import DataManager
 from harvest.data.records import DAMAGED, Entry, Outcome
+from harvest.fetch.fetcher import Fetcher
 from harvest.net.messages import http_date
 from harvest.options import RunOptions
 from harvest.parse import media
@@ -28,10 +29,11 @@ class Dates:
 
     def __init__(self) -> None:
         self._data = registry.get(DataManager)
+        self._fetcher = registry.get(Fetcher)
         self._progress = registry.get(Progress)
         self._walk = registry.get(Walk)
         self._now: dict[int, str] = {}  # by id
-        self._before: dict[int, str] = {}
+        self._before = self._data.note("dates", dict[int, str]) or {}
         self._run_starts: dict[int, float] = {}
         self._unasked: set[int] = set()
         self._doubted: set[int] = set()
@@ -44,9 +46,13 @@ class Dates:
         if date and (earlier := self._now.setdefault(entry.id, date)) != date:
             self._now[entry.id] = max(sorted((earlier, date)), key=_moment)
 
+    def believe(self, entry: Entry, date: str) -> None:
+        """An inventory's date outweighs a 304. MediaWiki answers that for a page that it has moved."""
+        if date and self._before.get(entry.id, date) != date:
+            self._fetcher.distrust(entry)
+
     def trust(self) -> None:
         """Call it once all dates are noted. Without any, there is nothing to go by."""
-        self._before = self._data.note("dates", dict[int, str]) or {}
         self._run_starts = {run.number: run.started for run in self._data.runs()}
         self.trusted = bool(self._now)
         self._walk.spares = self.spares

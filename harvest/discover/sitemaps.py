@@ -1,11 +1,15 @@
-"""Takes further starts from sitemaps and feeds. They are fetched like any URL, and read from the store."""
+"""Takes further starts from sitemaps, feeds and inventories, and compares the copy with what they list."""
+
+from collections.abc import Iterator
 
 from harvest import registry, urls
 from harvest.config.schema import Config
 from harvest.crawl.frontier.walk import Walk
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Verdict
+from harvest.data.snapshot import Snapshot
 from harvest.discover.dates import Dates
+from harvest.discover.inventories import Inventories
 from harvest.errors import FetchError
 from harvest.events import Events, Level
 from harvest.fetch.robots import Robots
@@ -16,13 +20,16 @@ from harvest.rules.scope import Scope
 from harvest.rules.spelling import Spelling
 from harvest.run.crawler import Crawler
 from harvest.run.phase import Phase
+from harvest.run.result import some
 from harvest.run.seeds import Seeds
 from harvest.stop import Stop
+from harvest.wording import count
 
 # One folder of a news site is not worth the thousands of sitemaps that its robots.txt leads to.
 MOST_UNASKED = 50
 MOST = 50_000
 
+_USUAL_NAME = "sitemap.xml"
 _LISTS = Kind.SITEMAP | Kind.FEED | Kind.START
 
 
@@ -46,9 +53,14 @@ class Sitemaps(Phase):
         self._offered: set[int] = set()
         self._read: set[int] = set()
         self._pages: dict[Entry, list[Entry]] = {}  # yet to be offered, by sitemap
+        self._listed: dict[Entry, None] = {}  # in order
+        self._gaps: list[str] = []
+        self._inventories, self._snapshot = Inventories(), Snapshot(self._data)
+        self._without_inventory = list(self._seeds.entries.values()) if self._finds else []
 
     def begin(self) -> None:
         self._offer_first()
+        self._read_inventories()
         if not self._dates.wanted:
             return
         with self._data.lock:
@@ -65,6 +77,7 @@ class Sitemaps(Phase):
             )
 
     def advance(self) -> bool:
+        self._read_inventories()
         if self._offer_first() or self._read_arrived() | self._offer_pages():
             return True
         if self._dates.doubt_what_changed_pages_use():
@@ -72,18 +85,53 @@ class Sitemaps(Phase):
         self._dates.keep()
         return False
 
+    def remarks(self) -> Iterator[str]:
+        if self._listed:
+            missing = [entry for entry in self._listed if not self._snapshot.destination(entry)]
+            listed = count(len(self._listed), "page")
+            line = f"Saved {len(self._listed) - len(missing):,} of the {listed} that the site lists."
+            yield f"{line} Missing: {some(missing)}." if missing else line
+            for entry in missing[1:]:
+                self._events.log("info", f"listed by the site, and missing: {some([entry])}")
+
+    def gaps(self) -> list[str]:
+        return self._gaps
+
+    def _read_inventories(self) -> None:
+        while self._without_inventory:
+            page = self._seeds.page(self._without_inventory.pop())
+            try:
+                for item in self._inventories.of(page):
+                    if entry := self._take(item, page):
+                        self._dates.believe(entry, item.date)
+            except FetchError as error:
+                self._gaps.append(
+                    f"The site's own list of its pages broke off: {error}. Resume to try again."
+                )
+
     def _offer_first(self) -> bool:
-        """Those that the config and robots.txt name. None is guessed at: that would cost a request."""
+        """Those that the config and robots.txt name, or else the one at the usual place."""
         offered = len(self._offered)
         with self._data.lock:
             for url in self._named:
                 self._offer_sitemap(url, None)
             for start in self._seeds.entries.values() if self._finds else ():
                 page = self._seeds.page(start)
-                for named in self._robots.sitemaps(urls.origin(page.url)) if page.media_type else ():
-                    if found := urls.resolve(urls.origin(page.url), named):
-                        self._offer_sitemap(self._scope.at_home(found), page)
+                if page.media_type:
+                    self._offer_those_of(page)
         return len(self._offered) > offered
+
+    def _offer_those_of(self, page: Entry) -> None:
+        origin = urls.origin(page.url)
+        named = self._robots.sitemaps(origin)
+        for found in filter(None, (urls.resolve(origin, reference) for reference in named)):
+            self._offer_sitemap(self._scope.at_home(found), page)
+        if not named and media.is_page(page.media_type) and page.url.startswith(urls.WEB_SCHEMES):
+            for folder in {urls.folder(page.url), origin + "/"}:
+                entry = self._data.entry(folder + _USUAL_NAME)
+                if entry.id not in self._offered:
+                    self._walk.offer(entry, Kind.GUESS, page)
+                    self._offer_sitemap(entry.url, page)
 
     def _offer_sitemap(self, url: str, page: Entry | None) -> None:
         entry = self._data.entry(self._canonical(url))
@@ -127,12 +175,12 @@ class Sitemaps(Phase):
             for item in read_listing(body, sitemap.url):
                 self._stop.check()
                 listed += 1
-                taken += self._take(item, sitemap)
+                taken += bool(self._take(item, sitemap) or item.is_sitemap)
         level: Level = "warning" if not taken and sitemap.url in self._named else "info"
         self._events.log(level, f"{sitemap.url} lists {listed:,} URLs, {taken:,} of them within scope.")
 
-    def _take(self, item: Listed, sitemap: Entry) -> bool:
-        """What lies out of scope is only counted: it may be millions."""
+    def _take(self, item: Listed, sitemap: Entry) -> Entry | None:
+        """What lies out of scope gets no entry: it may be millions."""
         url = self._canonical(self._scope.at_home(item.url))
         if item.is_sitemap:
             self._offer_sitemap(url, sitemap)
@@ -140,9 +188,10 @@ class Sitemaps(Phase):
             entry = self._data.entry(url)
             self._dates.note(entry, item.date)
             self._pages.setdefault(sitemap, []).append(entry)
-        else:
-            return False
-        return True
+            if sitemap.accepted != Kind.FEED:  # a feed lists only the latest
+                self._listed[entry] = None
+            return entry
+        return None
 
     def _offer_pages(self) -> bool:
         listed, self._pages = self._pages, {}

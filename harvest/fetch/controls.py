@@ -49,6 +49,17 @@ class Controls:
             self._stop.check()
             return None
 
+    def data(self, url: str, limit: int) -> Seen | None:
+        """Of any type, behind any redirects."""
+        self._stop.sleep(self._delay)
+        try:
+            _, response, content = self._connector.fetch(Request(url, accept="application/json"), limit)
+        except FetchError:
+            self._stop.check()
+            return None
+        self._progress.count_reply()
+        return Seen(response, content)
+
     def links_on(self, page: Entry) -> set[str] | None:
         seen = self.ask(Request(page.url))
         return set(map(self._canonical, seen.document.urls)) if seen and seen.document else None

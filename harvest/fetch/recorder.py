@@ -11,13 +11,11 @@ from harvest.rules.judge.reply import Finding, Reply
 from harvest.rules.reply_filters import ReplyFilters
 from harvest.stop import Stop
 
-WRONG_GUESS = Verdict(
-    "guess", "a string in a script or an attribute looked like a file, and the site has none"
-)
+WRONG_GUESS = Verdict("guess", "harvest guessed at this address, and the site has no such file")
 
 
 def _is_guess(entry: Entry) -> bool:
-    return entry.accepted == Kind.GUESS and not entry.media_type
+    return entry.accepted & ~Kind.SITEMAP == Kind.GUESS and not entry.media_type
 
 
 class Recorder:

@@ -50,6 +50,9 @@ def change_of(data: DataManager, entry: Entry, before: int, after: int) -> Chang
         return Change("moved" if new and new.redirect else "gone", entry, old, None)
     if (old.body, old.media_type) == (new.body, new.media_type):
         return None
+    heir = data.catalog.find(new.canonical) if new.canonical and not old.canonical else None
+    if heir and not data.copy(heir, before):  # a wiki shows a moved page under its old name too
+        return Change("moved", entry, old, new)
     return Change("changed", entry, old, new, _look_alike(data, old, new))
 
 

@@ -1,8 +1,9 @@
 """Which file each saved URL has."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
-from email.message import Message
+from email import policy
 from pathlib import Path
 
 from harvest.data.records import Entry
@@ -10,7 +11,9 @@ from harvest.data.snapshot import Snapshot
 from harvest.localize import names
 from harvest.localize.site_folder import SiteFolder
 from harvest.parse import media
+from harvest.parse.model import NEEDED
 
+_LEGACY_NAME = re.compile(r""";\s*filename\s*=\s*(?:"[^"]*"|[^;]*)(?=.*filename\*)""", re.IGNORECASE)
 _INDEX = "index.html"
 
 
@@ -118,14 +121,20 @@ class FileNames:
             for name in self.files_on_disk() if self.recorded else ():
                 self._giver.reserve(name)
         media_type = self._media_type(entry)
-        known = media_type in media.EXTENSIONS
-        return self._giver.give(entry.url, media_type, "" if known else self._offered_name(entry))
+        is_download = not (
+            media.holds_links(media_type) or (entry.offered & NEEDED and media_type in media.EXTENSIONS)
+        )
+        return self._giver.give(entry.url, media_type, self._offered_name(entry) if is_download else "")
 
     def _offered_name(self, entry: Entry) -> str:
-        headers = Message()
-        if version := self._snapshot.copy(entry):
-            headers["content-disposition"] = version.header("content-disposition")
-        return headers.get_filename("")
+        version = self._snapshot.copy(entry)
+        if not (disposition := version and version.header("content-disposition")):
+            return ""
+        # A header is read as Latin-1, but browsers take a name in it for UTF-8.
+        text = disposition.encode("latin-1", "replace").decode(errors="replace")
+        return policy.HTTP.header_factory("content-disposition", _LEGACY_NAME.sub("", text)).params.get(
+            "filename", ""
+        )
 
     def _set(self, entry: Entry, name: str) -> None:
         if self.recorded:

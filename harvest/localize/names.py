@@ -5,7 +5,7 @@ import re
 import unicodedata
 from functools import lru_cache
 from itertools import count
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from harvest import urls
 from harvest.config.secrets import in_query
@@ -49,12 +49,14 @@ class NameGiver:
             folder = folder.rpartition("/")[0]
 
     def give(self, url: str, media_type: str, offered_name: str = "") -> str:
-        """`offered_name` is the one in Content-Disposition, which may know the type better."""
+        """`offered_name` is the one in Content-Disposition, which takes the place of the URL's."""
         folder_url = urls.folder(url)
         folder = self._folder(folder_url)
         leaf, _, query = url[len(folder_url) :].partition("?")
+        if offered := re.split(r"[/\\]", offered_name)[-1].strip():
+            leaf, query = quote(offered, errors="replace"), ""
         leaf = _legal(leaf) if leaf else "index"
-        added = "" if fits(leaf, media_type) else _extension_for(media_type, offered_name)
+        added = "" if fits(leaf, media_type) else _extension_for(media_type)
         stem, extension = (leaf, added) if added else _split(leaf)
         stems = [stem]
         if query:
@@ -120,11 +122,8 @@ def precedence(url: str, media_type: str) -> int:
     return 0 if _legal(leaf) == unquote(leaf) else 1
 
 
-def _extension_for(media_type: str, offered_name: str) -> str:
-    if media_type in media.EXTENSIONS:
-        return f".{media.EXTENSIONS[media_type][0]}"
-    offered = _split(offered_name)[1]
-    return offered if offered and fits(offered_name, media_type) else ".bin"
+def _extension_for(media_type: str) -> str:
+    return f".{media.EXTENSIONS[media_type][0]}" if media_type in media.EXTENSIONS else ".bin"
 
 
 def _split(name: str) -> tuple[str, str]:

@@ -90,7 +90,7 @@ def _refresh(header: str, references: References) -> tuple[str, int, str] | None
 
 def _describe(document: Document, page: Page) -> None:
     document.title = " ".join(marks.unmarked(page.markup.title).split())
-    document.meta = page.meta
+    document.meta, document.canonical = page.meta, page.canonical
     document.outline = page.markup.outline
     document.nofollow = any(_NOFOLLOW.search(page.meta.get(name, "")) for name in ("robots", "harvest"))
     document.asks_password = page.asks_password

@@ -47,6 +47,7 @@ class Page:
         self.layout = Layout(opening=found.end() if (found := _OPENING.match(content)) else 0)
         self.meta: dict[str, str] = {}
         self.asks_password = False
+        self.canonical = ""
         self._raw_text_end = 0
         self.markup, self._offsets = self._read(outline)
         self._follow_base()
@@ -111,6 +112,8 @@ class Page:
         values, places = self._unmark(pairs)
         if tag == "meta":
             self._meta(values, places)
+        elif tag == "link" and values.get("rel", "").lower() == "canonical":
+            self.canonical = urls.resolve(self._references.base, values.get("href", "")) or ""
         elif tag == "input" and values.get("type", "").lower() == "password":
             self.asks_password = True
         source = None

@@ -69,4 +69,5 @@ class Document(Struct):
     fingerprint: int = 0  # of the visible text with its digits left out; the same in every process
     scripting: Scripting | None = None
     outline: Outline | None = None
+    canonical: str = ""
     controls: dict[int, int] = {}  # by place in the lists; see `Control`

@@ -6,63 +6,20 @@ the hand-written pages beside it.
 """
 
 import re
-from functools import cache
-from pathlib import Path
-from typing import Literal
-
-import msgspec
-from msgspec import Struct, field
 
 from harvest import registry, urls
 from harvest.config.schema import Config
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Links, Verdict
-from harvest.parse.model import Kind
+from harvest.rules.software import Software, View, known
 
 RULE = "skip_lists"
 SAME_PAGE = "same page"  # the code for a view that links to it may as well lead to its page
 
-_KINDS = {"link": Kind.LINK | Kind.FEED, "feed": Kind.FEED, "beacon": Kind.IMAGE}
-
-
-class _View(Struct, forbid_unknown_fields=True):
-    what: str
-    pattern: str
-    exception: str = field(default="", name="except")
-    kind: Literal["link", "feed", "beacon"] = "link"
-    from_start: bool = False
-    same_page: bool = False
-
-    def fits(self, target: str, kind: int, page: Entry) -> bool:
-        return bool(
-            kind & _KINDS[self.kind]
-            and re.search(self.pattern, target)
-            and not (self.exception and re.search(self.exception, target))
-            and not (self.from_start and page.accepted & Kind.START)
-        )
-
-
-class _Surplus(Struct, forbid_unknown_fields=True):
-    at: str
-    parameter: str
-
-
-class _Software(Struct, forbid_unknown_fields=True):
-    name: str
-    generator: str
-    marks: str
-    views: list[_View]
-    surplus: list[_Surplus] = []
-
-
-@cache
-def _known() -> dict[str, _Software]:
-    return msgspec.toml.decode(Path(__file__).with_suffix(".toml").read_bytes(), type=dict[str, _Software])
-
 
 def surplus_parameters(config: Config) -> dict[str, str]:
     """Parameters that only multiply a page, each with a regex for the addresses where that is so."""
-    return {item.parameter: item.at for key in config.skip_lists for item in _known()[key].surplus}
+    return {item.parameter: item.at for key in config.skip_lists for item in known()[key].surplus}
 
 
 class SkipLists:
@@ -70,7 +27,7 @@ class SkipLists:
 
     def __init__(self) -> None:
         self._catalog = registry.get(DataManager).catalog
-        self._lists: dict[str, _Software] = {key: _known()[key] for key in registry.get(Config).skip_lists}
+        self._lists: dict[str, Software] = {key: known()[key] for key in registry.get(Config).skip_lists}
         self._any_mark = re.compile("|".join(software.marks for software in self._lists.values()))
         self._marks: set[int] = set()  # the ids of URLs that give some software away
         self._examined = 0
@@ -90,7 +47,7 @@ class SkipLists:
         return [
             key
             for key, software in self._lists.items()
-            if re.search(software.generator, links.generator) or re.search(software.marks, own)
+            if re.search(software.generator, links.generator) or re.search(software.marks, own, re.MULTILINE)
         ]
 
     def objection(self, lists: list[str], url: str, kind: int, page: Entry) -> Verdict | None:
@@ -103,7 +60,7 @@ class SkipLists:
                     return self._verdict(key, view)
         return None
 
-    def _verdict(self, key: str, view: _View) -> Verdict:
+    def _verdict(self, key: str, view: View) -> Verdict:
         others = ", ".join(other for other in self._lists if other != key)
         rule = "ads" if view.kind == "beacon" else RULE
         return Verdict(

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from harvest import urls
 from harvest.data.records import Verdict, Version
 from harvest.parse.profile import word_list
-from harvest.rules.families import varies, shape
+from harvest.rules.families import shape, varies
 
 TRAP = "trap"
 REMEDY = "trap_budget: unlimited"

@@ -159,6 +159,10 @@ class Walk:
                 self.offer(target, kind, entry, direct=True)
             else:
                 self.decline(target, entry, _BEHIND_A_REDIRECT)
+        names_document = {urls.extension(entry.url), urls.extension(target.url)} & ATTACHMENT_EXTENSIONS
+        is_own_link = entry.accepted & Kind.LINK and self._scope.on_site(entry.url)
+        if self._follows_redirects and names_document and is_own_link and not self.takes_in(target):
+            self.offer(target, Kind.ATTACHMENT, entry, direct=True)
 
     def follow(
         self, page: Entry, version: Version, links: Links | None, unwanted: Unwanted | None = None
