@@ -171,7 +171,7 @@ class Config(Section):
     feeds: Annotated[tuple[Url, ...], about("RSS or Atom feeds whose items are further starts.")] = ()
     find_sitemaps: Annotated[
         bool,
-        about("Also use the site's sitemaps, its feeds and its software's own lists, unless `depth` is set."),
+        about("Also use the site's sitemaps, feeds and inventories, unless `depth` is set."),
     ] = True
     skip_ads: Annotated[
         bool, about("Keep the crawl and saved pages from calling ad and analytics hosts.")

@@ -105,9 +105,7 @@ class Sitemaps(Phase):
                     if entry := self._take(item, page):
                         self._dates.believe(entry, item.date)
             except FetchError as error:
-                self._gaps.append(
-                    f"The site's own list of its pages broke off: {error}. Resume to try again."
-                )
+                self._gaps.append(f"The site's list of its pages broke off: {error}. Resume to try again.")
 
     def _offer_first(self) -> bool:
         """Those that the config and robots.txt name, or else the one at the usual place."""

@@ -132,9 +132,8 @@ class FileNames:
             return ""
         # A header is read as Latin-1, but browsers take a name in it for UTF-8.
         text = disposition.encode("latin-1", "replace").decode(errors="replace")
-        return policy.HTTP.header_factory("content-disposition", _LEGACY_NAME.sub("", text)).params.get(
-            "filename", ""
-        )
+        header = policy.HTTP.header_factory("content-disposition", _LEGACY_NAME.sub("", text))
+        return str(header.params.get("filename", ""))
 
     def _set(self, entry: Entry, name: str) -> None:
         if self.recorded:

@@ -7,7 +7,7 @@ from harvest import registry, urls
 from harvest.net.identity import Identity
 from harvest.render.browser.explorer import MISSES_PER_KIND, MOST_USES
 from harvest.render.browser.messages import Control
-from harvest.rules.acting import deed
+from harvest.rules.verbs import verb_of
 
 _MISSES_PER_CONTROL = 2  # over all pages
 _USES_IN_PROOF = 25
@@ -63,4 +63,4 @@ def _acts(control: Control) -> bool:
         word for words in phrases for word in words[:3] if not control.shows
     }
     addresses = [control.url] if control.url.startswith(urls.WEB_SCHEMES) else []
-    return any(map(deed, [*addresses, *(f"http://host/item/{verb}" for verb in verbs)]))
+    return any(map(verb_of, [*addresses, *(f"http://host/item/{verb}" for verb in verbs)]))
