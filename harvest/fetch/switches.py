@@ -1,7 +1,7 @@
 """Keeps a link that switches the language, the currency or the theme from changing other pages.
 
-Such a link sets a cookie with a short value. That cookie is tried on a page that is saved already, and
-is dropped if the page changes, unless it opens the page up.
+Such a link sets a cookie with a short value. That cookie is tried on other pages, and is dropped if
+one of them changes, unless it opens the page up.
 """
 
 import threading
@@ -14,10 +14,14 @@ from harvest.data.manager import DataManager
 from harvest.data.records import NOWHERE, Entry
 from harvest.events import Events
 from harvest.fetch.controls import Controls, Seen
+from harvest.fetch.robots import Robots
 from harvest.net.cookies import Cookie
 from harvest.net.identity import Identity
 from harvest.net.messages import Request
 from harvest.parse import media
+from harvest.parse.model import Kind
+from harvest.rules.families import item_family
+from harvest.rules.verbs import is_file
 
 _MOST_TRIALS = 8  # for one name; a counter has a new value on every page
 
@@ -28,6 +32,7 @@ class Switches:
         self._cookies = registry.get(Identity).cookies
         self._data = registry.get(DataManager)
         self._events = registry.get(Events)
+        self._robots = registry.get(Robots)
         self._lock = threading.Lock()
         self._switching: set[tuple[str, str]] = set()  # origin and name
         self._trials: Counter[tuple[str, str]] = Counter()
@@ -47,21 +52,39 @@ class Switches:
 
     def _switches(self, entry: Entry, cookie: Cookie) -> bool:
         page = self._page_before(entry)
-        copy = page and self._data.copy(page)
-        if not (page and copy and copy.body):
+        if page is None:
             return False
+        sibling = self._sibling(page, entry)
+        return self._changes(page, cookie) or (sibling is not None and self._changes(sibling, cookie))
+
+    def _changes(self, page: Entry, cookie: Cookie) -> bool:
+        usual = self._controls.ask(Request(page.url))
         changed = self._controls.ask(Request(page.url, trial_cookies=[cookie]))
-        if not changed or not changed.document:
-            return bool(changed and changed.response.location)  # such as to /es/
-        if changed.content == self._data.bodies.read(copy.body):
+        if not (usual and usual.document and changed):
             return False
-        usual, again = self._controls.ask(Request(page.url)), self._controls.ask(Request(page.url))
-        if not (usual and usual.document and again) or _opens_up(usual, changed):
+        if not changed.document:
+            return bool(changed.response.location)  # such as to /es/
+        if changed.content == usual.content or _opens_up(usual, changed):
             return False
         # What differs between any two requests, as a nonce does, says nothing.
-        if usual.content == again.content:
-            return changed.content != usual.content
-        return _gist(usual) == _gist(again) != _gist(changed)
+        again = self._controls.ask(Request(page.url))
+        return bool(
+            again and (usual.content == again.content or _gist(usual) == _gist(again) != _gist(changed))
+        )
+
+    def _sibling(self, page: Entry, entry: Entry) -> Entry | None:
+        """A front page may be the same in every language. So a plain page that it links to is tried too."""
+        copy = self._data.copy(page)
+        links = copy and self._data.links(copy)
+        plain = [
+            other
+            for other in self._data.catalog.many(links.ids if links else [])
+            if other.accepted == Kind.LINK and other not in (page, entry) and "?" not in other.url
+            if urls.origin(other.url) == urls.origin(page.url) and not self._robots.objection(other)
+            if media.is_page(other.media_type)
+            or not (other.checked or item_family(other.url) or is_file(other.url))
+        ]
+        return max(plain, key=lambda other: bool(other.media_type), default=None)
 
     def _page_before(self, entry: Entry) -> Entry | None:
         for _ in range(MAX_REDIRECTS):

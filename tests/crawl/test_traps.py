@@ -247,7 +247,7 @@ def test_equal_bytes_under_time_stamps_are_one_file_and_others_stay_apart(mirror
 @pytest.mark.parametrize("by_redirect", [True, False])
 def test_a_link_that_switches_the_language_changes_no_other_page(mirror, site, by_redirect):
     def page(request):
-        number = int(request.target[2:] or 0)
+        number = int(request.target[2:]) if request.target[2:].isdecimal() else 0
         language = "Hola" if "lang=es" in (request.headers["Cookie"] or "") else "Hello"
         return linking("/language?to=es", f"/p{min(number + 1, 9)}", text=f"{language} {words(number)}")
 
@@ -255,6 +255,7 @@ def test_a_link_that_switches_the_language_changes_no_other_page(mirror, site, b
     site.routes["/language?to=es"] = (
         moved("/", 302, **cookie) if by_redirect else Reply("Hola", headers=cookie)
     )
+    site.routes["/"] = linking("/language?to=es", "/p0")
     site.routes["/robots.txt"], site.fallback = site.fallback, page
     result = mirror(site.url)
     assert all("Hello" in result.text(f"{site.url}p{n}") for n in range(1, 10))
