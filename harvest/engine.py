@@ -168,8 +168,9 @@ def _add_crawl(parts: Registry, plan: Plan, interrupt: threading.Event) -> None:
     parts.add(StoredEvidence(data))
     if config.scan:
         parts.extend(Rule, CheckBeyondScope())
-    for part in (Connector, Spelling, Rules, ReplyFilters, Robots, Posts, Progress, Frontier):
+    for part in (Connector, Spelling, Rules, ReplyFilters, Robots, Posts, Progress):
         parts.add(part())
+    parts.add(Frontier(data.note("limits", dict[str, int]) or {}))
     parts.add(Stop(interrupt)).on_request(parts.get(Frontier).close, parts.get(Connector).abort)
     parts.add(Publisher(interrupt))
     for step in (Monitor, Walk, Trials, Reader, Session, Fetcher, Retries, Seeds, Crawler):

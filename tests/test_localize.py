@@ -213,7 +213,7 @@ def test_writing_against_the_clock_leaves_no_dead_link(mirror, site, monkeypatch
 
     with monkeypatch.context() as patch:
         patch.setattr(files, "write", write_slowly)
-        patch.setattr("harvest.localize.hurry.monotonic", lambda: len(written) / 8)
+        patch.setattr("harvest.localize.deadline.monotonic", lambda: len(written) / 8)
         with pytest.raises(KeyboardInterrupt):
             engine.relink(plan_for_project(Project(result.folder)), stop=stop)
     assert "p19" in result.text(site.url) and "Not written yet" in result.text(site.url + "p19")

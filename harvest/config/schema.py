@@ -115,8 +115,8 @@ class Localize(Section):
         about("How pages name saved files. `absolute` ties site/ to its place; `none` rewrites nothing."),
     ] = "relative"
     when: Annotated[
-        Literal["end", "arrival"], about("Write site/ at the end of the run, or as pages arrive.")
-    ] = "end"
+        Literal["end", "arrival"], about("Write new files of site/ as they arrive, or all at the end.")
+    ] = "arrival"
     scripts: Annotated[
         Literal["runtime", "frozen", "untouched"],
         about(

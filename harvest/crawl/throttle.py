@@ -10,6 +10,7 @@ import math
 START = 2
 MAX_CONNECTIONS = 16
 
+_SHARE_RESUMED = 0.75
 _FLAT = 1.08
 _NO_RELIEF = 0.8
 _SLACK = 0.002  # seconds; harvest's own threads delay each other by about this much
@@ -22,7 +23,9 @@ _REPLIES_TO_FORGET_A_REFUSAL = 500
 class Throttle:
     """It has no clock and no lock: the frontier tells it of each reply."""
 
-    def __init__(self, fixed: int | None, most: int) -> None:
+    def __init__(self, fixed: int | None, most: int, last_time: int = 0) -> None:
+        """`last_time` is the limit that the host bore in the last run."""
+        self._last_time = last_time
         self.limit = min(fixed or START, most)
         self.epoch = 0  # rises with each change; a request sent before that says nothing about it
         self._fixed = fixed
@@ -112,9 +115,11 @@ class Throttle:
         if self._hold:
             self._hold -= 1
         elif self._saturated:
-            allowed = int(min(self.limit + self._step, self._ceiling, self._refused_at - 1))
+            # The first rise goes most of the way back, and is on trial like any other.
+            wanted, self._last_time = max(self.limit + self._step, _SHARE_RESUMED * self._last_time), 0
+            allowed = int(min(wanted, self._ceiling, self._refused_at - 1))
             if allowed > self.limit:
-                self._raised_from = self.limit
+                self._raised_from, self._step = self.limit, max(self._step, allowed - self.limit)
                 self._change(allowed)
 
     def _retreat(self, limit: int) -> None:

@@ -227,6 +227,10 @@ class DataManager(ProjectReader):
             entry.written, entry.file_checksum = signature, checksum
             self.catalog.touch(entry)
 
+    def site_written(self, inputs: tuple[int, bool] | None) -> None:
+        """What a whole pass over site/ was made from. New links or a new rendering void that."""
+        self.put_note("site", inputs)
+
     def file_outdated(self, entry: Entry) -> None:
         self.file_written(entry, 0, entry.file_checksum)
 
@@ -266,6 +270,7 @@ class DataManager(ProjectReader):
             if earlier and earlier.run != self.run:
                 self._store.put(f"{key}/{self.run}", earlier)
             record.run = self.run
+            self.site_written(None)
             self._store.put(key, record)
 
     def _drop(self, key: str, kind: type[Dated]) -> None:

@@ -12,8 +12,8 @@ from harvest.data.plan import plan_for_project
 from harvest.data.records import Entry, Run, Version
 from harvest.data.snapshot import Snapshot
 from harvest.errors import DamagedBodyError, ProjectError
+from harvest.localize.deadline import Deadline
 from harvest.localize.file_names import FileNames
-from harvest.localize.hurry import Hurry
 from harvest.localize.localizer import Localizer, write_index
 from harvest.parse import media
 from harvest.views.search_page import add_search
@@ -78,7 +78,7 @@ class Source:
         self.begin("linking pages")
         root = self.scratch / "browsable"
         localizer = Localizer(self.snapshot, plan_for_project(self.data.project).config, root / "site")
-        if damaged := localizer.write_all(Hurry(self._stop)):
+        if damaged := localizer.write_all(Deadline(self._stop)):
             raise damage(damaged[0])
         self._check_stop()
         roster = FileNames(self.snapshot, root / "site")

@@ -26,6 +26,8 @@ class FileNames:
         self.files = SiteFolder(self._data, folder, self.recorded, free_space)
         self._unrecorded: dict[int, str] = {}
         self._giver: names.NameGiver | None = None
+        self._unrivalled = names.NameGiver()  # it gives no name away, so it tells each URL's first choice
+        self._early: list[Entry] = []
 
     def name(self, entry: Entry) -> str:
         return self._unrecorded.get(entry.id, entry.name)
@@ -40,6 +42,7 @@ class FileNames:
             if media_type and not self.name(entry) and len(unnamed) != most:
                 unnamed.append(entry)
         # The order of discovery depends on the threads, and names must not.
+        unnamed += self._take_back_contested(unnamed)
         by_claim = sorted(unnamed, key=lambda entry: entry.url)
         by_claim.sort(key=lambda entry: names.precedence(entry.url, self._media_type(entry)))
         by_claim.sort(key=lambda entry: bool(entry.redirect))
@@ -48,10 +51,51 @@ class FileNames:
         if unnamed and self.recorded:
             # A file whose name was not yet on record would pass for the user's after a crash.
             self._data.commit()
+        self._giver = None  # it takes much memory
 
-    def forget_taken_names(self) -> None:
-        """They take much memory, and are gathered again if another file needs a name."""
-        self._giver = None
+    def name_early(self, entries: list[Entry]) -> list[Entry]:
+        """Name those whose first choice is free, and return them. The others wait for `settle`."""
+        named = []
+        for entry in entries:
+            if (
+                entry.media_type
+                and not entry.name
+                and (name := self._shared_name(entry) or self._unrivalled_name(entry))
+            ):
+                self._set(entry, name)
+                named.append(entry)
+        self._early += named
+        self._data.commit()
+        return named
+
+    def settle_forecast(self, pages: list[tuple[Entry, str]]) -> None:
+        """Pages without a copy hold these names only until the next `settle`."""
+        for page, name in pages:
+            if self._taken().propose(page.url, media.HTML) == name:
+                self._set(page, self._taken().give(page.url, media.HTML))
+        self._data.commit()
+
+    def first_choice(self, entry: Entry, media_type: str) -> str:
+        return self._unrivalled.propose(entry.url, media_type, self._offered_name(entry, media_type))
+
+    def _unrivalled_name(self, entry: Entry) -> str:
+        wanted = self.first_choice(entry, entry.media_type)
+        offered = self._offered_name(entry, entry.media_type)
+        if self._taken().propose(entry.url, entry.media_type, offered) != wanted:
+            return ""
+        self._taken().reserve(wanted)
+        return wanted
+
+    def _take_back_contested(self, unnamed: list[Entry]) -> list[Entry]:
+        """The names given early that another URL wants too, perhaps with a better claim."""
+        early, self._early = self._early, []
+        wanted = {names.folded(self.first_choice(entry, entry.media_type)) for entry in unnamed if early}
+        contested = (
+            [entry for entry in early if entry.name and names.folded(entry.name) in wanted] if wanted else []
+        )
+        for entry in contested:
+            self._take_back(entry)
+        return contested
 
     def borrows(self, entry: Entry) -> Entry | None:
         """For `d/`: the entry of `d/index.html`, if the two share its file."""
@@ -113,6 +157,10 @@ class FileNames:
         return self.name(twin) if twin and self.name(twin) and self._alike(entry, twin) else ""
 
     def _new_name(self, entry: Entry) -> str:
+        media_type = self._media_type(entry)
+        return self._taken().give(entry.url, media_type, self._offered_name(entry, media_type))
+
+    def _taken(self) -> names.NameGiver:
         if self._giver is None:
             self._giver = names.NameGiver()
             for other in self._data.catalog:
@@ -120,13 +168,12 @@ class FileNames:
                     self._giver.reserve(name)
             for name in self.files_on_disk() if self.recorded else ():
                 self._giver.reserve(name)
-        media_type = self._media_type(entry)
-        is_download = not (
-            media.holds_links(media_type) or (entry.offered & NEEDED and media_type in media.EXTENSIONS)
-        )
-        return self._giver.give(entry.url, media_type, self._offered_name(entry) if is_download else "")
+        return self._giver
 
-    def _offered_name(self, entry: Entry) -> str:
+    def _offered_name(self, entry: Entry, media_type: str) -> str:
+        """For a download. What a page needs keeps the name that its scripts may know it by."""
+        if media.holds_links(media_type) or (entry.offered & NEEDED and media_type in media.EXTENSIONS):
+            return ""
         version = self._snapshot.copy(entry)
         if not (disposition := version and version.header("content-disposition")):
             return ""

@@ -42,13 +42,18 @@ class NameGiver:
         self._folder = lru_cache(maxsize=64)(self._find_folder)
 
     def reserve(self, name: str) -> None:
-        self._files.add(hash(_folded(name)))
+        self._files.add(hash(folded(name)))
         folder = name.rpartition("/")[0]
-        while folder and (key := _folded(folder)) not in self._folders:
+        while folder and (key := folded(folder)) not in self._folders:
             self._folders[key] = folder
             folder = folder.rpartition("/")[0]
 
     def give(self, url: str, media_type: str, offered_name: str = "") -> str:
+        name = self.propose(url, media_type, offered_name)
+        self._files.add(hash(folded(name)))
+        return name
+
+    def propose(self, url: str, media_type: str, offered_name: str = "") -> str:
         """`offered_name` is the one in Content-Disposition, which takes the place of the URL's."""
         folder_url = urls.folder(url)
         folder = self._folder(folder_url)
@@ -73,11 +78,10 @@ class NameGiver:
             short = _clipped(stems[-1], room - _TAG_SIZE)
             names = (f"{folder}/{short}{_tag(url, attempt)}{extension}" for attempt in count())
             name = next(filter(self._is_free, names))
-        self._files.add(hash(_folded(name)))
         return name
 
     def _is_free(self, name: str) -> bool:
-        key = _folded(name)
+        key = folded(name)
         return hash(key) not in self._files and key not in self._folders
 
     def _find_folder(self, folder_url: str) -> str:
@@ -93,7 +97,7 @@ class NameGiver:
 
     def _enter(self, wanted: str) -> str:
         folder, attempts = wanted, count()
-        while hash(key := _folded(folder)) in self._files:
+        while hash(key := folded(folder)) in self._files:
             above, slash, last = wanted.rpartition("/")
             room = max(_MAX_FOLDER - _TAG_SIZE - _units(above), 0)
             folder = above + slash + _clipped(last, room) + _tag(wanted, next(attempts))
@@ -161,5 +165,5 @@ def _tag(text: str, attempt: int = 0) -> str:
     return "-" + hashlib.sha256(f"{attempt} {text}".encode()).hexdigest()[: _TAG_SIZE - 1]
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return name.lower() if name.isascii() else unicodedata.normalize("NFD", name.upper().casefold())

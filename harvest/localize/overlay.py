@@ -13,6 +13,7 @@ from harvest.errors import UsageError
 BANNERS = re.findall(r"(?m)^[#.]\S+", files(__package__).joinpath("consent_banners.txt").read_text("utf-8"))
 
 _SIGNS_OF_A_BANNER = (b"ookie", b"onsent")
+_NEAR = 2000  # bytes
 _NOT_IN_STYLE = re.compile(r"[^\0-~]|<(?=/)")
 # The style hides an element at once, and this takes it out of the page, also if a script adds it later.
 _REMOVE = (
@@ -40,9 +41,20 @@ class Overlay:
         """To append to it. It is ASCII, and so suits any encoding but UTF-16."""
         if page.startswith((b"\xff\xfe", b"\xfe\xff")):
             return self._markup.decode().encode("utf-16-le" if page[0] == 0xFF else "utf-16-be")
-        may_have_one = self._hides_banners and any(sign in page for sign in _SIGNS_OF_A_BANNER)
-        present = [name for name in BANNERS if name[1:].encode() in page] if may_have_one else []
+        near = _near_signs(page) if self._hides_banners else b""
+        present = [name for name in BANNERS if name[1:].encode() in near] if near else []
         return (_style(hiding_rules(present)) if present else b"") + self._markup
+
+
+def _near_signs(page: bytes) -> bytes:
+    """The parts of a page that may hold a banner. Looking for each name in all of it would be slow."""
+    parts = []
+    for sign in _SIGNS_OF_A_BANNER:
+        end = 0
+        while (at := page.find(sign, end)) >= 0:
+            end = at + _NEAR
+            parts.append(page[max(0, at - _NEAR) : end + _NEAR])
+    return b" ".join(parts)
 
 
 def _style(css: str) -> bytes:

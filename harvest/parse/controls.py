@@ -26,13 +26,14 @@ _METHOD = re.compile(
     rb"""data-[\w-]*method\s*=\s*["']?(?:post|put|patch|delete)|hx-(?:post|put|patch|delete)""", re.I
 )
 _BUTTON = re.compile(rb"""role\s*=\s*["']?button|rel\s*=\s*["']?[\w ]*nofollow""", re.IGNORECASE)
-_MAY_BE_MARKED = re.compile(rb"onfirm(?:[\w-]*+\s*+[=(])|-method\s*+=|hx-(?:p|delete)")
+# Apart, since a pattern that begins with one literal is found many times faster.
+_SIGNS = [re.compile(sign) for sign in (rb"onfirm[\w-]*+\s*+[=(]", rb"-method\s*+=", rb"hx-(?:p|delete)")]
 _MAY_NAME_AN_ITEM = re.compile(r"[=/]\d+(?:[/&;]|$)", re.MULTILINE)
 
 
 def find_controls(markup: bytes, written: list[str]) -> dict[int, int]:
     """By their place in `written`, the page's references. Most pages are ruled out at a glance."""
-    if not (_MAY_BE_MARKED.search(markup) or _MAY_NAME_AN_ITEM.search("\n".join(written))):
+    if not (any(sign.search(markup) for sign in _SIGNS) or _MAY_NAME_AN_ITEM.search("\n".join(written))):
         return {}
     found: dict[str, list[int]] = defaultdict(list)  # by reference, for each link to it
     labelled: dict[str, set[str]] = defaultdict(set)

@@ -3,6 +3,7 @@
 import re
 
 from harvest import urls
+from harvest.parse.model import NEEDED, Kind
 
 HTML = "text/html"
 XHTML = "application/xhtml+xml"
@@ -82,6 +83,7 @@ _ALIASES = {
     "image/vnd.microsoft.icon": "image/x-icon",
     "audio/x-wav": "audio/wav",
 }
+_TYPE_OF_KIND = {Kind.IMAGE: "image/", Kind.STYLE: CSS, Kind.SCRIPT: SCRIPT}
 _UNKNOWN = ("", "unknown/unknown", "application/unknown")
 _GENERIC = (*_UNKNOWN, BINARY, "binary/octet-stream", PLAIN)
 _SIGNATURES = {
@@ -126,6 +128,13 @@ def effective_type(content_types: list[str]) -> str:
 def names_of(media_type: str) -> list[str]:
     """By which a user may ask for a type: itself, its first half, and its extensions."""
     return [media_type, media_type.partition("/")[0], *EXTENSIONS.get(media_type, ())]
+
+
+def likely_type(url: str, kinds: int) -> str:
+    """Before there is a reply: by its name, or else by the kinds of link that lead to it."""
+    by_use = next((media_type for kind, media_type in _TYPE_OF_KIND.items() if kinds & kind), "")
+    unknown = BINARY if kinds & NEEDED & ~Kind.FRAME else HTML
+    return BY_EXTENSION.get(urls.extension(url)) or by_use or unknown
 
 
 def is_page(media_type: str) -> bool:

@@ -6,6 +6,7 @@ from enum import Enum
 
 from harvest import registry
 from harvest.config.schema import Config
+from harvest.crawl.frontier.queues import Frontier
 from harvest.data.manager import DataManager
 from harvest.data.records import Run
 from harvest.errors import ExitStatus, StoppedError
@@ -49,6 +50,7 @@ class Invocation:
         last = self._data.last_run()
         self._run = next_run(last, self._options, self._position.settings != self._settings)
         self._run.scan = self._config.scan
+        self._writes_site = not (self._options.dry_run or self._config.scan)
         if last and last.number != self._run.number:
             close_earlier_doubts(self._data)
 
@@ -72,6 +74,8 @@ class Invocation:
         try:
             if is_first:
                 self._events.emit(Working(True, State.CRAWLING.value))
+                if self._writes_site and self._config.localize.when == "arrival":
+                    self._publisher.write_on_arrival()
                 self._crawler.crawl(self._run, self._position, self._settings)
             else:
                 self._crawler.finish()
@@ -79,7 +83,7 @@ class Invocation:
         except StoppedError as error:
             self._stop_for(error)
         registry.get(Parsers).dismiss_children()
-        return State.CLOSING if self._options.dry_run or self._run.scan else State.WRITING
+        return State.WRITING if self._writes_site else State.CLOSING
 
     def _write(self) -> State:
         self._events.emit(Working(True, State.WRITING.value))
@@ -120,6 +124,7 @@ class Invocation:
         self._events.emit(run.statistics)
         try:
             self._data.put_run(run)
+            self._data.put_note("limits", registry.get(Frontier).limits())
             self._data.commit()
             registry.get(Logs).conclude(run)
         except (OSError, sqlite3.Error) as error:

@@ -4,11 +4,9 @@ from harvest import registry
 from harvest.config.schema import Config
 from harvest.data.records import Entry, Outcome
 from harvest.parse import media
-from harvest.parse.model import NEEDED, Kind
-from harvest.rules.types import TypeList, suggested_type
+from harvest.rules.types import TypeList
 
 _DEEPEST = (1 << 20) - 1
-_TYPE_OF_KIND = {Kind.IMAGE: "image/", Kind.STYLE: media.CSS, Kind.SCRIPT: media.SCRIPT}
 
 
 class Order:
@@ -29,6 +27,4 @@ class Order:
 
 
 def _likely_type(entry: Entry) -> str:
-    by_use = next((media_type for kind, media_type in _TYPE_OF_KIND.items() if entry.accepted & kind), "")
-    unknown = media.BINARY if entry.accepted & NEEDED & ~Kind.FRAME else media.HTML
-    return entry.media_type or suggested_type(entry.url) or by_use or unknown
+    return entry.media_type or media.likely_type(entry.url, entry.accepted)

@@ -13,7 +13,7 @@ from harvest import registry, urls
 from harvest.config.hosts import HostList
 from harvest.config.schema import Config
 from harvest.crawl.frontier.host import Host
-from harvest.crawl.throttle import Throttle
+from harvest.crawl.throttle import START, Throttle
 from harvest.data.records import Entry
 from harvest.errors import FetchError, OverloadError, PassingError
 from harvest.net.messages import Response
@@ -35,7 +35,9 @@ class Lease:
 
 
 class Frontier:
-    def __init__(self) -> None:
+    def __init__(self, last_limits: dict[str, int]) -> None:
+        """`last_limits` is what `limits` gave at the end of the last run."""
+        self._last_limits = last_limits
         self._config = registry.get(Config)
         self._favoured = HostList(self._config.priorities.hosts)
         self._lock = threading.Lock()
@@ -117,6 +119,12 @@ class Frontier:
                 host.on_hold = False
                 self._list(host)
 
+    def limits(self) -> dict[str, int]:
+        """By origin, where that is more than a host begins with."""
+        with self._lock:
+            now = {origin: host.throttle.limit for origin, host in self._hosts.items()}
+        return {origin: limit for origin, limit in (self._last_limits | now).items() if limit > START}
+
     def reopen_hosts(self) -> None:
         with self._lock:
             for host in self._hosts.values():
@@ -139,7 +147,9 @@ class Frontier:
     def _add_host(self, origin: str) -> Host:
         connections = self._config.connections
         fixed = None if connections.per_host == "auto" else connections.per_host
-        throttle = Throttle(fixed, min(connections.total, self._config.threads))
+        throttle = Throttle(
+            fixed, min(connections.total, self._config.threads), self._last_limits.get(origin, 0)
+        )
         is_start = origin in map(urls.origin, self._config.url)
         host = self._hosts[origin] = Host(throttle, self._config.delay, self._config.retries, is_start)
         host.rank = self._favoured.position(origin + "/") - len(self._favoured.entries)

@@ -20,8 +20,8 @@ _SECONDS_PER_PLACEHOLDER = 0.0001
 _OWED, _DONE = 1, 2
 
 
-class Hurry:
-    """There is no hurry until `stop` is set."""
+class Deadline:
+    """There is none until `stop` is set, or the disk is full."""
 
     def __init__(self, stop: threading.Event | None = None) -> None:
         self._stop = stop
@@ -36,7 +36,7 @@ class Hurry:
         self.passed_over += 1
 
     @property
-    def has_begun(self) -> bool:
+    def is_set(self) -> bool:
         if self._end == math.inf and self._stop and self._stop.is_set():
             self._end = monotonic() + SECONDS
         return self._end != math.inf
@@ -45,7 +45,7 @@ class Hurry:
         """As many as leave `spare` seconds, and time for the placeholders. The first is never left."""
         for done, entry in enumerate(entries):
             kept_back = spare + self._owed * _SECONDS_PER_PLACEHOLDER
-            if done and self.has_begun and monotonic() + kept_back > self._end:
+            if done and self.is_set and monotonic() + kept_back > self._end:
                 self.passed_over += len(entries) - done
                 return
             passed_over = self.passed_over
@@ -56,7 +56,7 @@ class Hurry:
 
     def promise(self, page: Entry) -> bool:
         """Return whether this page will have a file."""
-        if not self._state(page) and (self._owed < _MOST_PROMISED or not self.has_begun):
+        if not self._state(page) and (self._owed < _MOST_PROMISED or not self.is_set):
             self._states[page.id] = _OWED
             self._owed += 1
         return bool(self._states[page.id])
@@ -71,13 +71,14 @@ class Hurry:
         return self._states[entry.id]
 
 
-def placeholder(url: str) -> bytes:
+def placeholder(page: Entry) -> bytes:
     """It is HTML and XHTML at once."""
-    address = html.escape(url)
+    address = html.escape(page.url)
+    stored = "is stored, but harvest was stopped before it wrote it. <code>harvest relink</code> does"
+    waiting = "had not been fetched when harvest was stopped. <code>harvest resume</code> fetches it"
     return (
         '<!DOCTYPE html>\n<html xmlns="http://www.w3.org/1999/xhtml"><head><meta charset="utf-8"/>\n'
         "<title>Not written yet</title></head><body>\n"
-        "<p>This page is stored, but harvest was stopped before it wrote this file. "
-        "<code>harvest relink</code> writes it, offline.</p>\n"
+        f"<p>This page {stored if page.media_type else waiting}.</p>\n"
         f'<p>Online, it is at <a href="{address}">{address}</a>.</p></body></html>\n'
     ).encode()
