@@ -59,8 +59,8 @@ def test_a_name_is_readable(url, media_type, name):
     assert NameGiver().give(url, media_type) == name
 
 
-def test_a_download_takes_its_extension_from_the_name_that_the_server_offers():
-    assert NameGiver().give("http://h/get.php?1", "application/x-unknown", "a.7z") == "h/get.php_1.7z"
+def test_a_download_takes_the_name_that_the_server_offers():
+    assert NameGiver().give("http://h/get.php?1", "application/x-unknown", "a.7z") == "h/a.7z"
 
 
 def test_the_folder_for_harvests_own_files_is_never_given():

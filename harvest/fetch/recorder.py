@@ -1,6 +1,6 @@
 """Has the data manager record what the judge found, counts it, and tells the listeners."""
 
-from harvest import registry
+from harvest import registry, urls
 from harvest.data.manager import DataManager
 from harvest.data.records import NOWHERE, Entry, Outcome, Verdict
 from harvest.events import Events, FetchFailed, FileRead, FileSaved, LinkFound, PageDescribed, PageReceived
@@ -14,7 +14,7 @@ from harvest.stop import Stop
 WRONG_GUESS = Verdict("guess", "harvest guessed at this address, and the site has no such file")
 
 
-def _is_guess(entry: Entry) -> bool:
+def is_guess(entry: Entry) -> bool:
     return entry.accepted & ~Kind.SITEMAP == Kind.GUESS and not entry.media_type
 
 
@@ -28,10 +28,7 @@ class Recorder:
 
     def record(self, reply: Reply, finding: Finding) -> None:
         entry, version = reply.entry, reply.version
-        is_file = (
-            version.redirect or reply.unchanged or (version.body and not media.is_page(version.media_type))
-        )
-        if _is_guess(entry) and not is_file:
+        if is_guess(entry) and not self._bears_out(reply):
             self._data.skip(entry, WRONG_GUESS)
         elif finding.outcome == Outcome.SKIPPED:
             self._data.skip(entry, finding.verdict)
@@ -47,10 +44,19 @@ class Recorder:
                 self._announce_failure(entry, finding.verdict)
 
     def failure(self, entry: Entry, verdict: Verdict) -> None:
-        if _is_guess(entry):
+        if is_guess(entry):
             return self._data.skip(entry, WRONG_GUESS)
         self._data.fail(entry, verdict)
         return self._announce_failure(entry, verdict)
+
+    def _bears_out(self, reply: Reply) -> bool:
+        """A guess is at a file or a sitemap. Many sites answer any address with a page or a redirect."""
+        version = reply.version
+        if not reply.entry.accepted & Kind.SITEMAP:
+            return bool(version.redirect or (version.body and not media.is_page(version.media_type)))
+        if version.redirect:
+            return urls.extension(self._data.catalog[version.redirect[0]].url) in ("xml", "gz")
+        return bool(version.body) and version.media_type.endswith("/xml")
 
     def _record_body(self, reply: Reply, finding: Finding) -> None:
         entry, version = reply.entry, reply.version

@@ -69,6 +69,8 @@ class Localizer:
         addresses = self._addresses(self._snapshot, self._name_to_link)
         recipes = Recipes(self._snapshot, self._config, self._names, addresses, self._overlay)
         others, sheets, pages = self._in_order(self._to_look_at(recipes))
+        if self._names.recorded:
+            self._data.site_written(None)
         damaged = self._write_each(deadline.in_time(others, spare=SECONDS / 2), recipes)
         damaged += self._write_each(sheets, recipes)
         damaged += self._write_each(deadline.in_time(pages), recipes)

@@ -45,7 +45,7 @@ def test_new_validators_are_used_though_the_headers_stay(mirror, site):
     for tag in ('"one"', '"two"', '"two"'):
         site.routes = {"/": Reply("same", headers={"ETag": tag}, validators=False)}
         mirror(site.url)
-    assert site.seen[-1].headers["If-None-Match"] == '"two"'
+    assert [seen for seen in site.seen if seen.target == "/"][-1].headers["If-None-Match"] == '"two"'
 
 
 def test_no_copy_shares_bytes_with_the_store_and_none_is_made_of_a_damaged_body(mirror, site, tmp_path):

@@ -14,7 +14,7 @@ from harvest.errors import BannedError, FetchError, OverloadError, PassingError,
 from harvest.events import Events
 from harvest.fetch.bans import Bans
 from harvest.fetch.download import ContinuableError
-from harvest.fetch.recorder import Recorder
+from harvest.fetch.recorder import Recorder, is_guess
 from harvest.net.messages import Response
 from harvest.parse import media
 from harvest.progress import Progress
@@ -81,6 +81,8 @@ class Retries:
         return bool(self._frontier.unfinished)
 
     def _note(self, entry: Entry, sent: float, like: streaks.Likeness) -> None:
+        if is_guess(entry):
+            return
         if self._bans.note(entry, sent, like):
             self._check(urls.origin(entry.url))
         if self._bans.takes_back(entry, sent, like):
