@@ -179,7 +179,7 @@ def test_every_url_has_an_outcome_and_a_reason(mirror, site, web):
         "mailto:a@example.org", "dead", "x" * 20_000, text="<form action=f></form>"
     )
     with mirror(site.url + "docs/").data() as data:
-        assert len(data.catalog) == 10
+        assert len(data.catalog) == 12
         assert all(entry.outcome != Outcome.WAITING and entry.verdict.reason for entry in data.catalog)
 
 

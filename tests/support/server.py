@@ -141,7 +141,9 @@ class Site(ThreadingHTTPServer):
     def asked(self, prefix="/"):
         """The targets requested under `prefix`, but for the looks at robots.txt and the usual sitemap."""
         targets = [seen.target for seen in self.seen if seen.target.startswith(prefix)]
-        return [t for t in targets if t == prefix or not t.endswith(("/robots.txt", "/sitemap.xml"))]
+        return [
+            t for t in targets if t != "/robots.txt" and (t in self.routes or not t.endswith("/sitemap.xml"))
+        ]
 
     def handle_error(self, request, client_address):
         """Tests cut connections on purpose."""
