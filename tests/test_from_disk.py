@@ -34,6 +34,7 @@ PAGES = {
     "style": '<p id=it style="background:url(&quot;/red&quot;)">',
     "base": "<base href=/deep/er/><img id=it src=../../red>",
     "srcdoc": '<iframe id=it srcdoc="<body background=&quot;/red&quot;>"></iframe>',
+    "scripted-srcdoc": '<iframe id=it srcdoc="<body onload=1 background=&quot;/red&quot;>"></iframe>',
     "frame": "<iframe id=it src=/framed></iframe>",
     "object": "<object id=it data=/picture></object>",
     "integrity": f"<link rel=stylesheet href=/red.css crossorigin integrity=sha256-{DIGEST}><p id=it>",

@@ -73,7 +73,7 @@ class Rewriter:
         sprites = Sprites()
         for nest in layout.nests:
             inner = self._sprite(nest, sprites) or list(self._edits(nest.text, nest.layout))
-            yield from lifted(text, nest, inner)
+            yield from _lifted(text, nest, inner)
         if shapes := sprites.markup():
             end = text.rfind(b"</") if svg else text.lower().rfind(b"</body")
             if end < 0 or any(script.start <= end < script.content_end for script in layout.scripts):
@@ -136,7 +136,7 @@ def inlined_links(layout: Layout) -> Iterator[int]:
         yield from inlined_links(nest.layout)
 
 
-def lifted(text: bytes, nest: Nest, edits: list[Edit]) -> list[Edit]:
+def _lifted(text: bytes, nest: Nest, edits: list[Edit]) -> list[Edit]:
     """Edits to a nest, as edits to the markup around it."""
     opener = text[nest.start - 1 : nest.start]
     if text[nest.start : nest.end] == nest.text:

@@ -21,6 +21,7 @@ FILES_PER_MISS = 100
 MISSES_PER_HIT = 2
 _MISSES_PER_SOURCE = 4
 _MODULE_NAME = re.compile(r"[a-zA-Z]+(?:\.(?!min\.|bundle\.|worker\.)[a-zA-Z]+){2,}\.js(?:on)?")
+_TEXTS = ("yaml", "yml", "md", "geojson", "gltf", "toml")  # servers seldom know their types
 _BATCH = 32
 _LARGEST = 5_000_000
 _MOST_ROLES = Kind.SCRIPT | Kind.MODULE | Kind.WORKER | Kind.DATA
@@ -51,9 +52,8 @@ class Guessing(Phase):
         return sum(self._guess(source) for source in sources if self._findings.reached(source)) > 0
 
     def _is_script_or_data(self, entry: Entry) -> bool:
-        return (
-            bool(entry.accepted & _MOST_ROLES) and media.is_text(entry.media_type) and entry.size < _LARGEST
-        )
+        is_text = media.is_text(entry.media_type) or urls.extension(entry.url) in _TEXTS
+        return bool(entry.accepted & _MOST_ROLES) and is_text and entry.size < _LARGEST
 
     def _strings(self, source: Entry) -> list[str]:
         if source.template:

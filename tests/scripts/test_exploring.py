@@ -29,7 +29,9 @@ def test_what_each_kind_of_control_asks_for_is_saved(site, mirror, tab, api):
             && get('page' + 'abcdefghi'[pages++])
           onkeydown = ({{key}}) => key == 'ArrowRight' && (tip.title = ++slide) == 8 && get('slide')
           addEventListener('mousemove', () => get('stirred'), {{once: true}})
-          field.oninput = () => setTimeout(() => {{ get('index'); get('suggest?q=' + field.value) }}, 300)
+          field.oninput = () => {{ const end = Date.now() + 600, check = () => Date.now() < end
+              ? setTimeout(check, end - Date.now()) : (get('index'), get('suggest?q=' + field.value))
+            setTimeout(check, 600) }}
         </script>""")
     result = mirror(site.url)
     assert api() >= {"inner", "second", "third", "hover", "pagei", "slide", "stirred", "index"}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from harvest import urls
 from harvest.localize.addresses import Address
-from harvest.localize.rewrite import Edit, lifted
+from harvest.localize.rewrite import Edit, escaped
 from harvest.localize.scripts import bundle
 from harvest.localize.scripts.edits import at_opening
 from harvest.parse import media
@@ -52,12 +52,12 @@ class Guard(NamedTuple):
     def edits(self, text: bytes, places: Layout, media_type: str, after: bytes = b"") -> Iterator[Edit]:
         """`after` is markup to follow the guard."""
         if media_type == media.HTML:
-            yield at_opening(text, places, b"%b<script>%b</script>%b" % (self._meta(), self._code(), after))
+            yield at_opening(text, places, self._html() + after)
         elif root := next((found for found in _ROOT.finditer(text) if found[1]), None):
             yield from self._in_xml(text, places, root)
         for nest in places.nests:
             if _SRCDOC.search(text, max(nest.start - 20, 0), nest.start) and can_run(nest.text):
-                yield from lifted(text, nest, list(self.edits(nest.text, nest.layout, media.HTML)))
+                yield nest.start, nest.start, escaped(self._html(), text[nest.start - 1 : nest.start])
 
     def _in_xml(self, text: bytes, places: Layout, root: re.Match[bytes]) -> Iterator[Edit]:
         """A policy counts only in a head, so a document without one gets one."""
@@ -67,6 +67,9 @@ class Guard(NamedTuple):
             yield places.opening, places.opening, markup
         elif not root[1].endswith(b"/>"):
             yield root.end(), root.end(), b"<head%b>%b</head>" % (_XHTML, markup)
+
+    def _html(self) -> bytes:
+        return b"%b<script>%b</script>" % (self._meta(), self._code())
 
     def _meta(self) -> bytes:
         return b'<meta http-equiv="Content-Security-Policy" content="%b"/>' % self.policy.encode()

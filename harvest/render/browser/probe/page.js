@@ -23,6 +23,7 @@
   const drawn = new Set();
   const sought = new Set();
   let inTimer = false;
+  let wasEarly = false; // the running timer; a debouncer then looks at the clock, and sets another
   let byProbe = false;
   let hurried = false;
   let activity = 0;
@@ -130,19 +131,18 @@
   // A short timer may be about to load something. One set by another is a loop that never ends.
   scope.setTimeout = (/** @type {any} */ task, delay = 0, /** @type {unknown[]} */ ...args) => {
     if (typeof task !== "function") return later(task, delay);
-    const awaited = !inTimer && delay <= SHORT_TIMER_MS;
-    const timer = later(
-      () => {
-        timers.delete(timer);
-        inTimer = true;
-        try {
-          task.apply(window, args);
-        } finally {
-          inTimer = false;
-        }
-      },
-      awaited && hurried ? Math.min(delay, HURRIED_MS) : delay,
-    );
+    const awaited = (!inTimer || wasEarly) && delay <= SHORT_TIMER_MS;
+    const early = awaited && hurried && !inTimer && delay > HURRIED_MS;
+    const run = () => {
+      timers.delete(timer);
+      [inTimer, wasEarly] = [true, early];
+      try {
+        task.apply(window, args);
+      } finally {
+        inTimer = wasEarly = false;
+      }
+    };
+    const timer = later(run, early ? HURRIED_MS : delay);
     if (awaited) timers.add(timer);
     return timer;
   };
