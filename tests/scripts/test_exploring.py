@@ -62,6 +62,13 @@ def test_the_controls_of_a_route_after_the_hash_are_used(site, mirror, api):
     assert api() == {"deep"}
 
 
+def test_a_control_that_was_taken_away_and_put_back_is_used(site, mirror, api):
+    site.routes["/"] = html(f"""{GET}<button id=fold>Fold</button><p id=part></p><script>(fold.onclick = () =>
+        part.innerHTML = part.innerHTML ? '' : '<b onclick=get(this.id) id=inner>Show</b>')()</script>""")
+    mirror(site.url)
+    assert api() == {"inner"}
+
+
 def test_an_endless_control_ends_and_is_named(site, mirror, api, monkeypatch):
     monkeypatch.setattr("harvest.render.controls.LiveControls.most_uses", explorer.MISSES_PER_KIND + 2)
     site.routes["/"] = html(f"{GET}<button onclick=get(Math.random())>More</button>")

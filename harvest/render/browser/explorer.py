@@ -58,7 +58,8 @@ class Explorer:
                 self._misses[control.kind] < MISSES_PER_KIND
                 and (control.kind, control.name) not in self._spent
             )
-            if is_open and self._policy.permits(control):
+            # One that has left the page is met again if it comes back.
+            if is_open and self._policy.permits(control) and await self._visit.probe("isThere", control.id):
                 await self._try(control)
         if self._uses > before:
             await self._visit.settle()
@@ -94,7 +95,9 @@ class Explorer:
             appearances.add(effect.before)
             is_new = effect.after not in appearances
             # Another click might close what this one has opened.
-            opened = is_new and await self._look() and idle and control.action == "click"
+            opened = (
+                effect.after != effect.before and await self._look() and idle and control.action == "click"
+            )
             if opened or not (effect.more if control.action == "choose" else is_new or not idle):
                 break
         return None

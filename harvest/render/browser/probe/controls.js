@@ -258,6 +258,7 @@
 
   Object.assign(probe, {
     controls: () => probe.quietly(controls),
+    isThere: (/** @type {number} */ id) => known[id].action === "key" || known[id].element.isConnected,
     use,
     appearance,
     readIndex: () => scope.searchIndex && scope.Stringdex && !!readIndex().catch(() => {}),
