@@ -58,7 +58,8 @@ def _is_safe(control: Control, identity: Identity) -> bool:
 
 def _acts(control: Control) -> bool:
     """Its labels are put to the guard as the verb of an address would be."""
-    phrases = [re.findall(r"[^\W\d_]+", label) for label in control.labels]
+    # On a page, what toggles is a menu or a panel.
+    phrases = [re.findall(r"[^\W\d_]+", re.sub("(?i)toggler?", "", label)) for label in control.labels]
     verbs = {"-".join(words) for words in phrases} | {
         word for words in phrases for word in words[:3] if not control.shows
     }

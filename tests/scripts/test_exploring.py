@@ -20,7 +20,8 @@ def api(site):
 
 def test_what_each_kind_of_control_asks_for_is_saved(site, mirror, tab, api):
     site.routes["/"] = html(f"""{GET}
-        <button onclick="inner.hidden = false">Menu</button><b id=inner hidden onclick="get('inner')">in</b>
+        <button class=menu-toggle onclick="inner.hidden = false">Menu</button>
+        <b id=inner hidden onclick="get('inner')">in</b>
         <select onchange=get(value)><option>first<option>second<option>third</select>
         <i id=tip>tip</i><span id=delegated style=cursor:pointer>more</span><input type=search id=field>
         <script>let pages = 0, slide = 0
@@ -45,6 +46,7 @@ def test_what_each_kind_of_control_asks_for_is_saved(site, mirror, tab, api):
 def test_controls_that_may_act_are_left(site, mirror, api, signed_in):
     site.routes["/"] = html(f"""{GET}
         <button onclick="get('a')">Delete</button><button class=icon-remove onclick="get('b')">x</button>
+        <button onclick="get('g')">Löschen</button><button onclick="get('h')">Execute</button>
         <a href=# data-confirm=Sure? onclick="get('c')">Go</a>
         <form method=post><button type=button onclick="get('d')">Go</button></form>
         <button onclick="fetch('/api/e', {{method: 'POST'}}); location = '/api/f?id=' + 5">Do</button>
