@@ -22,6 +22,8 @@ MISSES_PER_HIT = 2
 _MISSES_PER_SOURCE = 4
 _MODULE_NAME = re.compile(r"[a-zA-Z]+(?:\.(?!min\.|bundle\.|worker\.)[a-zA-Z]+){2,}\.js(?:on)?")
 _TEXTS = ("yaml", "yml", "md", "geojson", "gltf", "toml")  # servers seldom know their types
+_SOURCE = re.compile(r"[\w.-]+\.js(?:on)?")
+_BUNDLE = 50_000
 _BATCH = 32
 _LARGEST = 5_000_000
 _MOST_ROLES = Kind.SCRIPT | Kind.MODULE | Kind.WORKER | Kind.DATA
@@ -45,7 +47,9 @@ class Guessing(Phase):
         fresh = [e for e in catalog if e.changed == run and e.media_type and e.id not in self._done]
         self._done.update(entry.id for entry in fresh)
         self._credit += len(fresh) // FILES_PER_MISS
-        self._in_vain.update(posixpath.basename(entry.url) for entry in fresh if entry.accepted & Kind.IMAGE)
+        self._in_vain.update(
+            posixpath.basename(entry.url) for entry in fresh if entry.media_type.startswith("image/")
+        )
         sources = [entry for entry in fresh if entry.template or self._is_script_or_data(entry)]
         # A library's strings seldom name this site's files, and libraries are large.
         sources.sort(key=lambda entry: (0, entry.id) if entry.template else (entry.size, entry.id))
@@ -64,7 +68,11 @@ class Guessing(Phase):
             return guesses.in_text(content)
         from harvest.parse.chunks import chunk_names
 
-        return chunk_names(content) + guesses.in_text(content)
+        # A bundle lists the files that it was made from.
+        named = [
+            text for text in guesses.in_text(content) if source.size < _BUNDLE or not _SOURCE.fullmatch(text)
+        ]
+        return chunk_names(content) + named
 
     def _is_promising(self, text: str) -> bool:
         """A bare name is not if a saved picture has it, as a caption may, or if it is a module's."""
