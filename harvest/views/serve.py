@@ -3,18 +3,20 @@
 import os
 import re
 import socketserver
+import sys
 from contextlib import suppress
 from email.utils import formatdate
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 from urllib.parse import unquote
 
 from harvest import urls
 from harvest.data.manager import DataManager
 from harvest.data.project import Project
 from harvest.localize.addresses import quoted
+from harvest.localize.privacy import Privacy
 from harvest.parse import media
 
 ADDRESS = "127.0.0.1"
@@ -35,8 +37,15 @@ class MirrorServer(socketserver.ThreadingTCPServer):
             run = data.last_run()
             self.start_page = run.start_page if run else ""
             self._types = _recorded_types(data)
+            self._is_private = Privacy(data).is_private
         super().__init__((ADDRESS, port), _Handler)
         self.url = f"http://{ADDRESS}:{self.server_address[1]}/"
+
+    def verify_request(self, request: Any, client_address: Any) -> bool:
+        """Any user of the machine can connect to loopback. Only Linux tells who has."""
+        if not (self._is_private and sys.platform == "linux"):
+            return True
+        return os.geteuid() in _owners(client_address[1], self.server_address[1])
 
     def find(self, name: str) -> Path | None:
         if "\\" in name or ":" in name:  # on Windows, another drive or machine
@@ -119,6 +128,14 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
+
+
+def _owners(client_port: int, server_port: int) -> set[int]:
+    """The users whose open sockets lead from the one port to the other."""
+    tables = (path.read_text() for path in Path("/proc/net").glob("tcp*"))
+    rows = (line.split() for table in tables for line in table.splitlines()[1:])
+    ends = (f":{client_port:04X}", f":{server_port:04X}", "01")  # 01 is "established"
+    return {int(row[7]) for row in rows if (row[1][-5:], row[2][-5:], row[3]) == ends}
 
 
 def _part(header: str, size: int) -> range | None:

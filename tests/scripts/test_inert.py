@@ -1,7 +1,10 @@
 """A copy changes nothing on the site, and tells nothing to other pages on the same disk."""
 
 import os
+import sys
 import threading
+from contextlib import suppress
+from urllib.request import urlopen
 
 import pytest
 
@@ -177,3 +180,18 @@ def test_a_secret_in_the_start_url_is_in_no_shared_page(site, mirror):
     shared = [mirror.projects / "index.html", result.folder / "index.html", *result.site.rglob("*.*")]
     assert not any("KEY1234" in f"{path} {path.read_text()}" for path in shared if path.is_file())
     assert os.name == "nt" or not result.folder.stat().st_mode & 0o077
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who has connected")
+@pytest.mark.parametrize("private", [True, False])
+def test_a_private_project_is_served_to_its_owner_alone(site, mirror, signed_in, monkeypatch, private):
+    site.routes["/"] = "text"
+    with MirrorServer(Project(mirror(site.url, **(signed_in if private else {})).folder), 0) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        answers = []
+        for owner in (os.geteuid(), os.geteuid() + 1):
+            monkeypatch.setattr(os, "geteuid", lambda owner=owner: owner)
+            with suppress(OSError), urlopen(server.url) as reply:
+                answers.append(reply.read())
+        server.shutdown()
+    assert answers == [b"text"] * (1 if private else 2)
