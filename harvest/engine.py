@@ -6,10 +6,12 @@ import sqlite3
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from harvest import plugins, registry
+from harvest.archive.opening import open_archive
+from harvest.archive.source import Archive
 from harvest.crawl.frontier.queues import Frontier
 from harvest.crawl.frontier.retries import Retries
 from harvest.crawl.frontier.stamps import Stamps
@@ -22,6 +24,7 @@ from harvest.data.project import Project
 from harvest.data.records import Run
 from harvest.data.snapshot import Snapshot
 from harvest.data.store import Journal
+from harvest.discover.captures import Captured, Captures
 from harvest.discover.sitemaps import Sitemaps
 from harvest.errors import ExitStatus, ProjectError, StoppedError
 from harvest.events import Events, Working
@@ -76,10 +79,13 @@ def run(
     try:
         with _workplace(plan, options) as plan, registry.fresh() as parts:
             parts.add(options)
+            if archive := open_archive(plan.config, Project(plan.folder).private, stop):
+                parts.add(closing(archive))
+                plan = dataclasses.replace(plan, config=archive.config)
             _add_storage(parts, plan, events, options.journal)
             for extend in extensions:
                 extend(parts)
-            _add_crawl(parts, plan, stop)
+            _add_crawl(parts, plan, stop, archive)
             parts.get(Session).begin()
             views = None if options.dry_run else parts.add(Views(parts, stop))
             indexing = None if options.dry_run else parts.add(Indexing(parts, stop))
@@ -102,7 +108,9 @@ def relink(plan: Plan, events: Events | None = None, stop: threading.Event | Non
     with Project(plan.folder).locked(), registry.fresh() as parts:
         data = _add_storage(parts, plan, events or Events())
         publisher = Publisher(stop)
-        starts = [entry for url in plan.config.url if (entry := data.catalog.find(url))]
+        # The start page of an archive is known only from where a run has landed.
+        known = dict.fromkeys((*plan.config.url, *data.landings()))
+        starts = [entry for url in known if (entry := data.catalog.find(url))]
         damaged = publisher.publish(starts)
         publisher.write_index(starts)
         if remark := parts.get(Localizer).remark_on_edits():
@@ -156,7 +164,7 @@ def _add_storage(parts: Registry, plan: Plan, events: Events, journal: Journal |
     return data
 
 
-def _add_crawl(parts: Registry, plan: Plan, interrupt: threading.Event) -> None:
+def _add_crawl(parts: Registry, plan: Plan, interrupt: threading.Event, archive: Archive | None) -> None:
     """A part looks up its collaborators when it is built, so each comes after those that it needs."""
     config, data = plan.config, parts.get(DataManager)
     parts.add(Logs(data.project))
@@ -168,7 +176,10 @@ def _add_crawl(parts: Registry, plan: Plan, interrupt: threading.Event) -> None:
     parts.add(StoredEvidence(data))
     if config.scan:
         parts.extend(Rule, CheckBeyondScope())
-    for part in (Connector, Spelling, Rules, ReplyFilters, Robots, Posts, Progress):
+    if archive:
+        parts.extend(Rule, Captured(archive))
+    parts.add(Connector(archive))
+    for part in (Spelling, Rules, ReplyFilters, Robots, Posts, Progress):
         parts.add(part())
     parts.add(Frontier(data.note("limits", dict[str, int]) or {}))
     parts.add(Stop(interrupt)).on_request(parts.get(Frontier).close, parts.get(Connector).abort)
@@ -179,5 +190,7 @@ def _add_crawl(parts: Registry, plan: Plan, interrupt: threading.Event) -> None:
     for phase in (Doubts, Recovery, Sitemaps):
         parts.extend(Phase, phase())
     add_script_phases(parts)
+    if archive:
+        parts.extend(Phase, Captures(archive))
     parts.extend(Phase, Traps())
     parts.extend(Phase, Backlog())

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from urllib.parse import unquote
 
 from harvest import urls
-from harvest.config import secrets
+from harvest.config import archives, secrets
 from harvest.config.forms import MAX_NAME, read_name
 
 
 def default_name(url: str) -> str:
     """`example.org-docs` for `https://www.example.org/docs/index.html`."""
-    name = re.sub(r"[^\w.]+", "-", unquote(_home(url))).strip("-.")
+    home = archives.stem(url) if archives.is_archive_file(url) else unquote(_home(url))
+    name = re.sub(r"[^\w.]+", "-", home).strip("-.")
     name = name[-MAX_NAME:] if url.startswith("file:") else name[:MAX_NAME]
     name = name.strip("-.")
     try:

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from harvest.config import secrets
+from harvest.config import archives, secrets
 from harvest.config.nodes import ConfigError, Mistake, Node, Place
 from harvest.config.scalars import normal, read_scalar, words_of
 from harvest.config.schema import Config, FetchLevel
@@ -129,6 +129,8 @@ class Reader:
         text = node.value if shape.form in ("secret", "path") else node.value.strip()
         if shape.form != "secret" and text.startswith(tuple("“‘„")) and text.endswith(tuple("”’“")):
             return self._note(key, "has curly quotes; use straight ones")
+        if shape.form == "start_url":
+            text = archives.archive_url(text, self._folder) or text
         try:
             value = read_scalar(text, shape)
         except ValueError as error:

@@ -145,7 +145,9 @@ class History(Section):
 
 class Config(Section):
     url: Annotated[
-        tuple[StartUrl, ...], Meta(min_length=1), about("Where to start: a URL, or a list of them.")
+        tuple[StartUrl, ...],
+        Meta(min_length=1),
+        about("Where to start: a URL or an archive file, or a list of them."),
     ]
     name: Annotated[Name | None, about("The project's folder. By default it comes from the URL.")] = None
     projects: Annotated[FilePath | None, about("The folder that holds projects; else ./projects.")] = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harvest import urls
-from harvest.config import nodes, secrets
+from harvest.config import archives, nodes, secrets
 from harvest.config.naming import default_name, related
 from harvest.config.nodes import Node, Place
 from harvest.config.reader import Reader, Values
@@ -44,7 +44,7 @@ def plan_for(
     target: str, projects: Path | None = None, name: str | None = None, settings: Settings = ()
 ) -> Plan:
     """For whatever follows `harvest run`: a config file, a project or a URL."""
-    if "://" not in target:
+    if "://" not in target and (os.path.isdir(target) or not archives.archive_url(target)):
         path = Path(target)
         if os.path.isdir(path) and Project(path).exists():
             return plan_for_project(Project(path), settings)

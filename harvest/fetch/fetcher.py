@@ -62,7 +62,8 @@ class Fetcher:
         response, content, current = download.response, download.content, _current(versions)
         has_body = content is not None or download.body
         status = 200 if has_body else response.status
-        version = Version(0, self._data.run, time.time(), status, download.headers, download.body)
+        fetched = response.captured or time.time()
+        version = Version(0, self._data.run, fetched, status, download.headers, download.body)
         version.media_type, version.charset = download.media_type, download.charset
         version.unparsed = download.unparsed
         reply = Reply(entry, version, last_copy(versions), download.not_modified, content=content)

@@ -15,7 +15,7 @@ from harvest.errors import FetchError
 from harvest.events import Events
 from harvest.net.decoding import ACCEPT_ENCODING
 from harvest.net.identity import Account, Identity
-from harvest.net.messages import GZIP_FILES, PRODUCT_TOKEN, Reply, Request, Response, values_of
+from harvest.net.messages import GZIP_FILES, PRODUCT_TOKEN, Reply, Request, Response, Transport, values_of
 from harvest.net.pace import Deadline, RateLimit
 from harvest.net.scrubber import Scrubber
 from harvest.net.semaphore import ConnectionSemaphore
@@ -29,7 +29,8 @@ _MARKED_AS_COMPRESSED = re.compile(r'((?:W/)?"[^"]*)-(?:gzip|br|zstd)"')
 
 
 class Connector:
-    def __init__(self) -> None:
+    def __init__(self, archive: Transport | None = None) -> None:
+        """Given an archive, all replies come from that."""
         config = registry.get(Config)
         self._slots = registry.get(ConnectionSemaphore)
         self._timeout = config.timeout
@@ -44,7 +45,7 @@ class Connector:
         }
         if config.language:
             self._usual_headers["Accept-Language"] = config.language
-        self._transports = Transports(config, registry.get(Events))
+        self._transports = archive or Transports(config, registry.get(Events))
 
     def __enter__(self) -> Self:
         return self

@@ -46,6 +46,7 @@ class Reply:
     """A transport's answer, as it came. This base has no body."""
 
     latency = 0.0
+    captured = 0.0  # when an archive recorded it
     first_on_connection = False
     streams = 0
     deferred_cookies: "Sequence[Cookie]" = ()
@@ -79,6 +80,7 @@ class Response:
         self.headers = [pair for pair in reply.headers if not pair[0].lower().startswith("set-cookie")]
         self.deferred_cookies = reply.deferred_cookies
         self.latency = reply.latency  # seconds from the request sent to the headers
+        self.captured = reply.captured
         self.first_on_connection = reply.first_on_connection
         self.streams = reply.streams  # how many requests the HTTP/2 connection may carry; else 0
         self._by_name = {name.lower(): value for name, value in self.headers}
