@@ -5,7 +5,7 @@ import time
 from functools import lru_cache
 
 from harvest import urls
-from harvest.rules.verbs import is_file
+from harvest.rules.verbs import is_file, verb_of
 
 # A session id, a digest or a UUID: long, and a mix of letters and digits.
 TOKEN = re.compile(r"(?<![\w%])(?=[\w-]*?\d[\w-]*?[a-zA-Z][\w-]*?\d)(?:[a-zA-Z\d]{16,}|[\da-f-]{36})(?!\w)")
@@ -17,11 +17,16 @@ _DAY = 24 * 3600
 
 
 def item_family(url: str) -> str:
-    """For a link that names an item by its id, as one that acts does. Otherwise empty."""
+    """For a link that names an item, by its id or beside a verb, as one that acts does. Otherwise empty."""
     if not url.startswith(urls.WEB_SCHEMES) or url.endswith(".html"):
         return ""
     target, ids = _ITEM.subn("*", urls.target(url))
-    return urls.origin(url) + target if ids and not is_file(url) else ""
+    if ids and not is_file(url):
+        return urls.origin(url) + target
+    if verb := verb_of(url):
+        folder = urls.path(url).rpartition("/")[0]
+        return f"{urls.origin(url)}{'/'.join(folder.split('/')[:2])}/* {verb.word}"
+    return ""
 
 
 @lru_cache(maxsize=1024)

@@ -27,6 +27,7 @@ class _Phrase(NamedTuple):
 
     kind: str  # the name of its list in the vocabulary
     has_object: bool
+    is_sure: bool = True  # false for a name in code, such as deleteCustomer, whose object is unknown
 
 
 _KINDS = ("sign_out", "sign_in", "strong", "weak", "after_an_id")
@@ -34,8 +35,9 @@ _ID = re.compile(r"(?!(?:19|20)\d\d$)\d+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]
 _DATED = re.compile(r"/(?:19|20)\d\d(?:/\d\d?){1,2}(?=/)")
 # What follows these is a title, whatever it says.
 _SUBJECT = re.compile(r"/(?:(?:wiki|index\.php)/(?=[A-Z%])(?!Special)|(?:tags?|category)/)[^/]*/?$")
-_SCRIPTS = ("php", "asp", "aspx", "jsp", "cgi", "pl", "cfm", "do")
+_SCRIPTS = ("php", "asp", "aspx", "jsp", "cgi", "pl", "cfm", "do", "action", "json")
 _DOCUMENTS = ("html", "htm", "md")
+_WORD_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z])")  # a title's words are joined by hyphens instead
 _LONGEST = 60  # characters; more is a title
 
 
@@ -49,13 +51,25 @@ def is_file(url: str) -> bool:
 def verb_of(url: str, is_asset: bool = False) -> Verb | None:
     """The weightiest sign that asking for `url` changes something."""
     address, _, query = urls.target(url).partition("?")
+    address = address.partition(";")[0]  # a session's id follows
+    extension = urls.extension(urls.origin(url) + address) if ";" in url else urls.extension(url)
     parameters = [unquote_plus(part).partition("=")[::2] for part in re.split("[&;]", query) if part]
     file = is_file(url)
     found = [_of_parameter(key, value, len(parameters), file or is_asset) for key, value in parameters]
     if not (file and is_asset):
         names_item = any(_ID.fullmatch(value) for _, value in parameters)
-        found.append(_of_path(address, urls.extension(url), file, names_item, bool(query)))
+        found.append(_of_path(address, extension, file and extension != "json", names_item, bool(query)))
+        routes = (_route(key, value, names_item) for key, value in parameters)
+        found += [_of_path(route, "", False, names_item, True) for route in routes if route]
     return max(filter(None, found), default=None)
+
+
+def _route(key: str, value: str, names_item: bool) -> str:
+    """The path in a query such as ?r=post/delete or ?task=article.delete."""
+    if key.lower() in vocabulary.items("acting", "commands"):
+        return value.replace(".", "/") if "." in value or "/" in value else ""
+    is_path = "/" in value or (names_item and key != "q")
+    return value if is_path and key.lower() in vocabulary.items("acting", "routes") else ""
 
 
 def _of_path(path: str, extension: str, file: bool, names_item: bool, has_query: bool) -> Verb | None:
@@ -74,12 +88,16 @@ def _of_path(path: str, extension: str, file: bool, names_item: bool, has_query:
             before, after = segments[at - 1] if at else "", segments[at + 1 :]
             id_follows = bool(_ID.fullmatch(after[0])) if after else names_item
             weight = _weigh(phrase, before, id_follows, not after, is_script)
+            if len(after) == 1 and _removes(segment) and not _ID.fullmatch(after[0]):
+                weight = weight or Weight.SIGNED_IN  # an item may go by its name, or by a year's number
             verbs += [Verb(weight, segment)] if weight else []
     return max(verbs, default=None)
 
 
 def _weigh(phrase: _Phrase, before: str, id_follows: bool, is_last: bool, is_script: bool) -> Weight | None:
     after_id = bool(_ID.fullmatch(before)) and is_last
+    if not phrase.is_sure:
+        return Weight.LIKELY if after_id or id_follows else Weight.SIGNED_IN if is_script else None
     if phrase.kind == "sign_out" or (phrase.kind == "sign_in" and is_last):
         return Weight.SIGNED_IN
     if phrase.kind == "strong":
@@ -98,8 +116,11 @@ def _of_file(folder: str, stem: str, file: bool, names_item: bool) -> Verb | Non
         return Verb(Weight.LIKELY, stem)
     if phrase and (phrase.kind == "sign_out" or (phrase.kind == "strong" and _ID.fullmatch(folder))):
         return Verb(Weight.SIGNED_IN, stem)
-    removes = vocabulary.folded(folder) in ("delete", "remove") and stem != "index"
-    return Verb(Weight.SIGNED_IN, folder) if removes else None
+    return Verb(Weight.SIGNED_IN, folder) if _removes(folder) and stem != "index" else None
+
+
+def _removes(segment: str) -> bool:
+    return vocabulary.folded(segment) in ("delete", "remove", "destroy")
 
 
 def _of_parameter(key: str, value: str, parameters: int, file: bool) -> Verb | None:
@@ -108,13 +129,15 @@ def _of_parameter(key: str, value: str, parameters: int, file: bool) -> Verb | N
         return Verb(Weight.SIGNED_IN if file else Weight.CERTAIN, key)
     if name == "token" and not file:  # on a picture or a download it grants access instead
         return Verb(Weight.SIGNED_IN, key)
+    if name == "_method" and value.upper() in ("POST", "PUT", "PATCH", "DELETE"):
+        return Verb(Weight.CERTAIN, f"{key}={value}")
     is_command = name.endswith("action") or name in vocabulary.items("acting", "commands")
     by_key = _phrase(key)
     phrase, word = (by_key, key) if by_key and by_key.kind != "after_an_id" else (_phrase(value), value)
     if phrase and (word is key or is_command):
         names_item = parameters > 1 or bool(_ID.fullmatch(value))
         if phrase.kind == "strong" and names_item:
-            return Verb(Weight.CERTAIN, word)
+            return Verb(Weight.CERTAIN if phrase.is_sure else Weight.LIKELY, word)
         return (
             None
             if phrase.kind == "after_an_id" and word in ("read", "archive")
@@ -130,6 +153,11 @@ def _phrase(text: str) -> _Phrase | None:
     for kind in _KINDS:
         if found := _pattern(kind).fullmatch(letters):
             return _Phrase(kind, bool(found["before"] or found["after"]))
+    words = [vocabulary.folded(word) for word in _WORD_BREAK.split(text)] if text.isidentifier() else []
+    if len(words) > 1 and text.islower() and words[-1] in ("logout", "signout", "logoff"):
+        return _Phrase("sign_out", True)
+    if 1 < len(words) < 4 and {words[0], words[-1]} & vocabulary.phrases("acting", "in_code"):
+        return _Phrase("strong", True, is_sure=False)
     return None
 
 

@@ -13,7 +13,8 @@ FOR_ANYONE = """
 /items/5/delete /beitrag/5/loeschen /message/5/supprimer /wiadomosc/5/usu%C5%84
 /index.php?aktion=loeschen&id=5 /borrar.php?id=5 /deletePost.aspx?id=1 /a?_wpnonce=1 /t/1/upvote
 /shop?add-to-cart=5 /a?unsubscribe=1 /?do[delete]=1 /orders/5/refund /removefromcart/3
-/index.php?action=buy_now&products_id=5 /delete_forum_post_now.php?id=3
+/index.php?action=buy_now&products_id=5 /delete_forum_post_now.php?id=3 /x/3?_method=DELETE
+/?q=node/5/delete /posts/5/delete.json /user/5/impersonate /items/5/delete;jsessionid=a1
 """
 FOR_A_USER = """
 /users/sign_out /logout.html /Account/LogOff /index.php?title=Special:UserLogout
@@ -24,7 +25,10 @@ FOR_A_USER = """
 /?action=deletefile /unsub?u=3 /cancel-subscription /tags/delete?id=1 /wiki/Home/delete /wiki/logout
 /wiki/unsubscribe /cart/clear /inbox/empty-trash /account/close /messages/5/read /todo/5/done /cerrar-sesion
 /se-deconnecter /d%C3%A9connexion /logga-ut /%C3%A7%C4%B1k%C4%B1%C5%9F /%D0%B2%D1%8B%D1%85%D0%BE%D0%B4
-/api/remove?id=3 /docs/delete/
+/api/remove?id=3 /docs/delete/ /delete/blue-widget /items/delete/2019 /index.php?r=site/logout
+/index.php?task=article.delete&cid=3 /index.php?r=post/delete&id=3 /index.php?page=delete&id=3
+/deleteCustomer.php?id=4 /Employees/DeleteEmployee/4 /news_del.php?id=4 /index.php?del_cat=4
+/logout;jsessionid=abc /j_spring_security_logout /logout.action /admin/clear-cache /notices/5/dismiss
 """
 FOR_NOBODY = """
 / /docs/sql-delete.html /icons/delete.png /blog/how-to-delete-a-file /search?q=delete /catalogout /voters
@@ -34,6 +38,8 @@ FOR_NOBODY = """
 /help/edit /docs/git-revert /news/2016/vote-results /recipes/remove-stains /watch?v=abc /videos/watch/12
 /wiki/Purge_(film) /commit?hash=abc123 /files/vote/results.pdf /vote/2024/ /index.php/Help:Delete
 /index.php/Logout_procedure /index.php/Login /index.php?title=Edit /2018/03/how-we-vote/ /icons/logout.svg
+/api/Node/removeChild /wiki/Marina_del_Rey /index.php?title=Delete_key /search?q=delete&page=2
+/?r=post/view&id=3 /?task=article.show&id=3 /locales/en/common.json /wiki/Single_logout /city/del-mar/5
 """
 
 
@@ -98,6 +104,14 @@ def test_a_family_without_a_sign_is_left_after_its_first_answer_for_good(mirror,
         assert (result.status, len(server.items)) == (0, 19) and "was tried" in result.output
 
 
+@pytest.mark.parametrize("link", ["/items/%s/delete", "/delete/%s", "/files?remove=%s", "/remove/%s.txt"])
+def test_items_that_go_by_name_are_a_family_too(mirror, site, link):
+    targets = [link % name for name in ("ash", "birch", "cedar", "elm", "fir")]
+    site.routes = {"/": linking(*targets)} | dict.fromkeys(targets, moved("/", 302))
+    assert "was tried" in mirror(site.url).output
+    assert len(set(site.asked()) & set(targets)) == 1
+
+
 @pytest.mark.parametrize("answer", [lambda n: html(f"Short {n}"), lambda n: moved(f"/page{n}", 302)])
 def test_a_harmless_family_costs_one_request_more_at_most(mirror, site, answer):
     site.routes = {f"/show?n={n}": answer(n) for n in range(20)}
@@ -115,6 +129,7 @@ def test_an_item_is_saved_though_another_link_to_it_deletes(mirror, site):
 
 def test_a_stranger_saves_the_pages_about_deleting_and_signing_out(mirror, site):
     targets = ["/docs/logout", "/docs/delete/", "/api/remove?id=3", "/vote/2024/"]
+    targets += ["/api/Map/delete", "/api/Set/delete"]
     site.routes = {"/": linking(*targets)} | {target: html(words(target)) for target in targets}
     assert paths(mirror(site.url), site) == set(site.routes)
 
