@@ -11,7 +11,7 @@ from harvest.crawl.frontier.retries import Retries
 from harvest.crawl.frontier.trials import Trials
 from harvest.crawl.frontier.walk import Walk
 from harvest.data.manager import DataManager
-from harvest.data.records import Entry, Outcome, Verdict
+from harvest.data.records import Entry, Outcome, Verdict, Version
 from harvest.errors import DamagedBodyError, FetchError, RefusedError, StoppedError
 from harvest.events import Events
 from harvest.fetch.evidence import StoredEvidence
@@ -87,16 +87,16 @@ class Worker:
         if reply.links and (unwanted or finding.outcome == Outcome.SAVED):
             self._walk.follow(entry, reply.version, reply.links, unwanted)
         else:
-            self._follow_stored(entry)
+            self._follow_stored(entry, reply.old if reply.unchanged else None)
         self._retries.watch_for_ban(reply, download.response, sent)
 
-    def _follow_stored(self, entry: Entry) -> None:
+    def _follow_stored(self, entry: Entry, copy: Version | None = None) -> None:
         """What is stored carries the crawl past a page that is unchanged, held, failing or gone."""
         if entry.outcome == Outcome.SKIPPED:
             return
         if entry.redirect:
             self._redirects.follow(entry)
-        elif entry.media_type and (version := self._data.copy(entry)):
+        elif entry.media_type and (version := copy or self._data.copy(entry)):
             try:
                 self._walk.follow(entry, version, self._reader.stored(entry, version))
             except DamagedBodyError:

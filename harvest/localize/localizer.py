@@ -126,7 +126,8 @@ class Localizer:
         )
         checksum = zlib.crc32(msgspec.msgpack.encode(settings))
         for entry in self._data.catalog:
-            fate = entry.stored_name, entry.changed, entry.outcome, entry.rule, entry.redirect, entry.offered
+            roles = entry.offered & ~Kind.GUESS  # a refresh does not guess again
+            fate = entry.stored_name, entry.changed, entry.outcome, entry.rule, entry.redirect, roles
             checksum = zlib.crc32(msgspec.msgpack.encode(fate), checksum)
         return checksum
 

@@ -28,13 +28,13 @@ class Marked:
     def __init__(self, content: bytes, names: frozenset[str], xml: bool = False) -> None:
         lowered = content.lower()
         size = len(content)
-        matches = [
-            found
-            for found in _backward_pattern(names).finditer(lowered[::-1])
-            if found[1] not in _STYLES or _MAY_HOLD_URL.match(lowered, size - found.start())
-        ]
-        self.names = {name[::-1].decode() for name in {found[1] for found in matches}}
-        offsets = [size - found.start(1) for found in matches]
+        offsets, backward_names = [], set()
+        for found in _backward_pattern(names).finditer(lowered[::-1]):
+            name = found[1]
+            if name not in _STYLES or _MAY_HOLD_URL.match(lowered, size - found.start()):
+                backward_names.add(name)
+                offsets.append(size - found.start(1))
+        self.names = {name[::-1].decode() for name in backward_names}
         if b"crossorigin" in lowered:
             offsets += [found.end() for found in _BARE_CROSSORIGIN.finditer(lowered)]
         if not xml and not self.names.isdisjoint(("background", "style", "manifest", "profile")):
@@ -50,7 +50,9 @@ class Marked:
             for number, (start, end) in enumerate(pairwise([0, *self.offsets]))
         ]
         pieces.append(content[self.offsets[-1] if self.offsets else 0 :])
+        del lowered
         copy = b"".join(pieces)
+        del pieces
         self.copy = copy if copy.isascii() else copy.decode(errors="replace").encode()
         if b"\0" in copy:  # old libxml2 stops there
             self.copy = self.copy.replace(b"\0", "\ufffd".encode())

@@ -1,6 +1,7 @@
 """Start tags and text, from lxml or html5lib. The two are made to agree."""
 
 import re
+import sys
 import threading
 from collections.abc import Collection, Sequence
 from html.entities import name2codepoint
@@ -13,6 +14,7 @@ from harvest.parse.model import Outline
 from harvest.parse.outline import outline_of
 
 MAX_ATTRIBUTES = 1000  # on one element; both parsers are quadratic in their number
+LARGEST_TREE = 4_000_000  # bytes of a page
 
 Attributes = Sequence[tuple[str, str]]
 Element = tuple[str, Attributes]
@@ -60,6 +62,8 @@ def read_html(
 ) -> Markup:
     """`content` is UTF-8. Given `tags`, other elements may be left out."""
     by_lxml = parser == "lxml" and not _may_be_crowded(content) and (_LXML_KNOWS_HTML5 or _is_html4(content))
+    if by_lxml and len(content) > LARGEST_TREE:
+        return _read_without_a_tree(content, tags)
     return (by_lxml and _read_with_lxml(content, tags, outline)) or _read_with_html5lib(content)
 
 
@@ -132,6 +136,43 @@ def _read_with_lxml(content: bytes, tags: Collection[str] | None, outline: bool)
         texts.append(_text(root))
     outlined = outline_of(first) if outline and not any(map(bytes.strip, texts[1:])) else None
     return Markup(elements, titles[0] if titles else "", b"".join(texts), outlined)
+
+
+class _Collector:
+    """A parser target for lxml."""
+
+    def __init__(self, tags: Collection[str] | None) -> None:
+        self._tags, self._inside = tags, ""
+        self._elements: list[Element] = []
+        self._titles: list[str] = []
+        self._text = bytearray()
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self._inside = tag
+        if self._tags is None or tag in self._tags or tag == "title":
+            self._elements.append((sys.intern(tag), tuple(attributes.items())))
+        if tag == "title":
+            self._titles.append("")
+
+    def end(self, tag: str) -> None:
+        self._inside = ""
+
+    def data(self, text: str) -> None:
+        if self._inside == "title":
+            self._titles[-1] += text
+        if self._inside not in _UNSEEN:
+            self._text += text.encode()
+
+    def close(self) -> Markup:
+        return Markup(self._elements, self._titles[0] if self._titles else "", bytes(self._text))
+
+
+def _read_without_a_tree(content: bytes, tags: Collection[str] | None) -> Markup:
+    """Slower, but a dense page's tree takes forty times its size."""
+    target: Any = _Collector(tags)
+    found: Any = etree.fromstring(content, etree.HTMLParser(encoding="utf-8", huge_tree=True, target=target))
+    assert isinstance(found, Markup)
+    return found
 
 
 def _read_with_html5lib(content: bytes) -> Markup:
