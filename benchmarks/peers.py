@@ -4,6 +4,7 @@ from benchmarks.measure import Cost, harvest, httrack, race, wget
 from benchmarks.servers import MANUALS, nginx
 
 ROUND_TRIP = 0.04
+SAME_WORK = ("render=never", "search_index=first_use")  # what a peer does not do either
 
 
 def distant(rounds: int) -> None:
@@ -17,14 +18,18 @@ def distant(rounds: int) -> None:
 
 def http2(rounds: int) -> None:
     with nginx(MANUALS["postgres"], ROUND_TRIP, secure=True) as server:
-        _show("postgres, 40 ms, HTTP/2", race(server, {"harvest": harvest(), "wget2": wget("wget2")}, rounds))
+        costs = race(server, {"harvest": harvest(*SAME_WORK), "wget2": wget("wget2")}, rounds, passes=2)
+        _show("postgres, 40 ms, HTTP/2", costs)
+        _show("the same, unchanged", costs, which=1)
 
 
 def near(rounds: int) -> None:
-    tools = {"harvest": harvest("render=never"), "wget": wget("wget"), "wget2": wget("wget2")}
-    for name in ("python", "jdk"):
-        with nginx(MANUALS[name]) as server:
-            _show(f"{name}, no delay", race(server, tools, rounds))
+    with nginx(MANUALS["python"]) as server:
+        _show("python, no delay", race(server, {"harvest": harvest(), "wget": wget("wget")}, rounds))
+    with nginx(MANUALS["jdk"]) as server:
+        costs = race(server, {"harvest": harvest(*SAME_WORK), "wget2": wget("wget2")}, rounds, passes=2)
+        _show("jdk, no delay", costs)
+        _show("the same, unchanged", costs, which=1)
 
 
 def older(rounds: int) -> None:

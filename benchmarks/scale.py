@@ -18,7 +18,7 @@ def generated(pages: int, links: int) -> Callable[[str], Awaitable[bytes | None]
     """A tree of ten children a page; the other links lead all over the site."""
 
     async def page(target: str) -> bytes | None:
-        if target == "/robots.txt":
+        if target in ("/robots.txt", "/sitemap.xml"):
             return None
         number = int(target.rpartition("/")[2].removesuffix(".html") or 0)
         others = [number * 10 + step for step in range(1, 11) if number * 10 + step < pages]
@@ -77,12 +77,31 @@ def _large_site(pages: int, links: int) -> None:
         cost = timed(harvest()(server, Path(out)), weigh=True)
         saved = sum(len(names) for _, _, names in os.walk(Path(out, "m", "site")))
         status = timed([*HARVEST, "status", f"{out}/m"]).seconds
+        if (pages, links) == (100_000, 20):
+            _time_commands(server, Path(out))
         resume = _time_to_resume(server, Path(out))
         print(
             f"{saved:,} pages of {links} links: {cost.seconds:.0f} s, {cost.megabytes:.0f} MB, "
             f"{_disk_use(out)} on disk; status {status:.2f} s; resume {resume:.1f} s",
             flush=True,
         )
+
+
+def _time_commands(server: Server, out: Path) -> None:
+    for verb, *words in (
+        ["why", "/part9/9999.html"],
+        ["diff"],
+        ["search", "room"],
+        ["links"],
+        ["prune"],
+        ["relink"],
+        ["resume"],
+        ["refresh"],
+        ["check"],
+        ["checkout", "1", f"{out}/checkout"],
+        ["export", "--output", f"{out}/m.warc.gz"],
+    ):
+        print(f"  {verb}: {timed([*HARVEST, verb, f'{out}/m', *words]).seconds:.1f} s", flush=True)
 
 
 def _time_to_resume(server: Server, out: Path) -> float:

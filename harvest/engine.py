@@ -54,6 +54,7 @@ from harvest.rules.spelling import Spelling
 from harvest.run.backlog import Backlog
 from harvest.run.crawler import Crawler
 from harvest.run.doubts import Doubts
+from harvest.run.filter_effects import FilterEffects
 from harvest.run.invocation import Invocation
 from harvest.run.logs import Logs
 from harvest.run.monitor import Monitor
@@ -192,5 +193,6 @@ def _add_crawl(parts: Registry, plan: Plan, interrupt: threading.Event, archive:
     add_script_phases(parts)
     if archive:
         parts.extend(Phase, Captures(archive))
+    parts.extend(Phase, FilterEffects())
     parts.extend(Phase, Traps())
     parts.extend(Phase, Backlog())

@@ -106,7 +106,7 @@ def test_a_bad_config_stops_before_any_request_or_write(small, mirror):
 
 
 def test_a_dry_run_lists_files_and_keeps_nothing(small, mirror):
-    result = mirror(small.url, "--dry-run")
+    result = mirror(small.url, "--dry-run", "-v")
     assert set(re.findall(r"B  (\S+)", result.stdout)) == {small.url, small.url + "a", small.url + "i.png"}
     assert not mirror.folder.exists()
 

@@ -98,7 +98,7 @@ def test_a_moved_project_is_where_its_folder_is(tmp_path):
     assert (plan.folder, plan.source) == (tmp_path / "renamed", tmp_path / "old/a.yaml")
 
 
-@pytest.mark.parametrize("other", ["https://example.com/docs/", "https://example.org/blog/"])
+@pytest.mark.parametrize("other", ["https://example.com/docs/", "https://blog.example.org/"])
 def test_an_unrelated_url_is_refused(other):
     Project(saved(write("a.yaml", f"url: {DOCS}\nname: docs")).folder).bodies.mkdir()
     write("a.yaml", f"url: {other}\nname: docs")

@@ -20,6 +20,7 @@ from harvest.errors import UsageError
 from harvest.events import Events, LogLine
 from harvest.history.changes import Change, change_of, changes, check_run, text_diff
 from harvest.history.checkout import check_out
+from harvest.history.excluded import excluded_copies
 from harvest.history.prune import Pruning, last_pruned_run, plan_pruning, prune
 from harvest.views.search_page import add_search
 from harvest.wording import count, size
@@ -85,8 +86,11 @@ def checkout_command(project: Project, run: int, folder: Path) -> None:
 @click.option("--keep", type=click.IntRange(0), metavar="N", help="Keep N superseded versions of each URL.")
 @click.option("--older-than", metavar="TIME", help="Keep versions superseded within TIME, such as 90d.")
 @click.option("--gone", is_flag=True, help="Also delete the last copy of pages that have left the site.")
+@click.option("--excluded", is_flag=True, help="Also delete what the config now excludes.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
-def prune_command(project: Project, keep: int | None, older_than: str | None, gone: bool, yes: bool) -> None:
+def prune_command(
+    project: Project, keep: int | None, older_than: str | None, gone: bool, excluded: bool, yes: bool
+) -> None:
     """Delete superseded versions, after saying which.
 
     Without --keep or --older-than, the config's `history` decides; without that, all of them go.
@@ -97,7 +101,9 @@ def prune_command(project: Project, keep: int | None, older_than: str | None, go
     except ValueError as error:
         raise UsageError(f"--older-than needs {error}") from None
     with project.locked(), DataManager(project) as data:
-        pruning = plan_pruning(data, plan.config.history if retention == History() else retention, gone)
+        unwanted = excluded_copies(data, plan.config) if excluded else set()
+        retention = plan.config.history if retention == History() else retention
+        pruning = plan_pruning(data, retention, gone, unwanted)
         if not pruning.doomed:
             say("Nothing to delete.")
             return

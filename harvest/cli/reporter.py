@@ -84,7 +84,7 @@ class Reporter:
             events.listen(Working, show)
             events.listen(FetchFailed, show)
             events.listen(Statistics, _every(self._printer.progress_interval, show))
-        if dry_run or self._verbosity == Verbosity.VERBOSE:
+        if (dry_run and self.as_json) or self._verbosity == Verbosity.VERBOSE:
             events.listen(FileSaved, show)
         if stop and prompt.can_ask():
             events.listen(CredentialsNeeded, lambda question: self._ask(question, stop))

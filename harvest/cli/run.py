@@ -20,7 +20,7 @@ _STATUSES = "Exit status: 0 complete, 1 failed, 2 bad usage or config, 3 incompl
 dry_run_option = click.option(
     "--dry-run",
     is_flag=True,
-    help="List what would be saved, and keep nothing. It still fetches, to find links.",
+    help="Show what would be saved, and keep nothing. It still fetches pages, to find links.",
 )
 
 

@@ -7,7 +7,7 @@ import msgspec
 
 from harvest.cli.terminal import say
 from harvest.data.project import Project
-from harvest.data.records import Run
+from harvest.data.records import Run, Share
 from harvest.errors import ExitStatus
 from harvest.events import Statistics, Tally
 from harvest.wording import count, size, span
@@ -40,7 +40,7 @@ def summary_record(project: Project, run: Run, dry_run: bool = False) -> dict[st
         "open": None if dry_run else file_to_open(project, run),
         "totals": run.totals,
         "statistics": run.statistics,
-    }
+    } | ({"preview": run.preview} if dry_run else {})
 
 
 def say_summary(project: Project, run: Run, dry_run: bool = False) -> None:
@@ -49,6 +49,20 @@ def say_summary(project: Project, run: Run, dry_run: bool = False) -> None:
     )
     say(heading, colour=_COLOURS.get(run.status, "yellow"), bold=True)
     say_facts(facts(project, run, dry_run))
+    labels = [_label(share) for share in run.preview]
+    for label, share in zip(labels, run.preview, strict=True):
+        added = f"  {share.added:,} new" if run.number > 1 or share.added < share.files else ""
+        say(
+            f"  {label:<{max(map(len, labels))}} {count(share.files, 'file'):>14} {size(share.bytes):>9}{added}"
+        )
+
+
+def _label(share: Share) -> str:
+    """A folder stands below the one that holds it."""
+    if not share.name.endswith("/"):
+        return share.name
+    *above, name, _ = share.name.split("/")
+    return f"{'  ' * len(above)}{name}/"
 
 
 def say_facts(rows: list[tuple[str, str]]) -> None:

@@ -1,5 +1,7 @@
 """How a URL was reached, and what decided its fate."""
 
+import re
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,12 +11,14 @@ from harvest.cli.options import json_option, project_argument
 from harvest.cli.summary import say_facts, shown
 from harvest.cli.terminal import say, say_json
 from harvest.config.forms import read_start_url
+from harvest.config.reader import ADDING_KEYS
 from harvest.data.catalog import Catalog
 from harvest.data.manager import DataManager
 from harvest.data.project import Project
 from harvest.data.records import NOWHERE, Entry, Outcome
 from harvest.data.snapshot import Snapshot
 from harvest.errors import HarvestError
+from harvest.rules.reach import OUT_OF_REACH
 from harvest.wording import moment, size
 
 _CHAIN_ENDS = 10  # of a long chain, only so many steps at each end are printed
@@ -40,7 +44,7 @@ def why_command(project: Project, url: str, as_json: bool) -> None:
         say_json(record)
     else:
         say(record["url"], bold=True)
-        say_facts(_facts(record))
+        say_facts(_facts(record, project.config))
 
 
 def find_entry(catalog: Catalog, text: str) -> Entry:
@@ -78,7 +82,7 @@ def _record(data: DataManager, entry: Entry) -> dict[str, Any]:
         "outcome": entry.outcome.name.lower(),
         "rule": verdict and verdict.rule,
         "reason": verdict and verdict.reason,
-        "remedy": (verdict and verdict.remedy) or None,
+        "remedy": _remedy(entry),
         "chain": _chain(data.catalog, entry),
         "redirect": redirect and data.catalog[redirect[0]].url,
         "file": data.project.site / found[0].name if found and found[0].name else None,
@@ -86,14 +90,34 @@ def _record(data: DataManager, entry: Entry) -> dict[str, Any]:
     }
 
 
-def _facts(record: dict[str, Any]) -> list[tuple[str, str]]:
+def _remedy(entry: Entry) -> str | None:
+    """For what is only out of reach, its own folder is enough."""
+    if entry.code == OUT_OF_REACH:
+        folder = urls.folder(entry.url)
+        pattern = entry.url if urls.path(folder) == "/" else f"{folder}*"
+        return f"filters: [{{include: {pattern!r}}}]"
+    return (entry.verdict and entry.verdict.remedy) or None
+
+
+def _placed(remedy: str | None, config: Path) -> str:
+    """A key may stand in a config only once, unless it is one that adds."""
+    key, is_setting, _ = (remedy or "").partition(": ")
+    if not is_setting or not config.is_file():
+        return remedy or ""
+    is_set = key not in ADDING_KEYS and re.search(
+        rb"(?m)^%b\s*:" % re.escape(key.encode()), config.read_bytes()
+    )
+    return f"{remedy}  # {f'in place of `{key}` in' if is_set else 'add to'} {shown(config)}"
+
+
+def _facts(record: dict[str, Any], config: Path) -> list[tuple[str, str]]:
     copy, chain = record["copy"], record["chain"]
     if len(chain) > 2 * _CHAIN_ENDS + 1:
         chain = [*chain[:_CHAIN_ENDS], f"... {len(chain) - 2 * _CHAIN_ENDS:,} more", *chain[-_CHAIN_ENDS:]]
     rows = [
         ("Outcome", _OUTCOMES.get(Outcome[record["outcome"].upper()], record["outcome"])),
         ("Because", record["rule"] not in (None, "fetched") and f"{record['reason']} ({record['rule']})"),
-        ("To get it", record["remedy"]),
+        ("To get it", _placed(record["remedy"], config)),
         ("Leads to", record["redirect"]),
         ("Copy", copy and f"{size(copy['size'])}, from run {copy['run']} on {moment(copy['time'])}"),
         ("File", shown(record["file"])),

@@ -27,6 +27,16 @@ def related(some: Iterable[str], others: Iterable[str]) -> bool:
     return any(one.startswith(other) or other.startswith(one) for one in map(_home, some) for other in homes)
 
 
+def same_site(some: Iterable[str], others: Iterable[str]) -> bool:
+    """Whether two lists have a host in common, or on disk a folder."""
+    some, others = list(some), list(others)
+    hosts = [
+        {_home(url).partition("/")[0] for url in group if not url.startswith("file:")}
+        for group in (some, others)
+    ]
+    return bool(hosts[0] & hosts[1]) or related(some, others)
+
+
 def _home(url: str) -> str:
     """`example.org/docs/`, with or without www, a last slash or a page's name."""
     url = secrets.split_credentials(url)[0].partition("?")[0]

@@ -18,6 +18,8 @@ Key = tuple[str | int, ...]
 _WRONG: Any = object()  # stands where a mistake was noted, so that the key does not seem missing as well
 _NO_LIMIT = ("none", "unlimited")
 
+ADDING_KEYS = ("filters", "only", "sitemaps", "allow_post", "auth")
+
 
 class Reader:
     """Reads any number of layers, each over the last. `config` then raises all their mistakes at once."""
@@ -88,18 +90,21 @@ class Reader:
                 self._note(key, "a key must be plain text", label.place)
                 continue
             name = normal(label.value) if shape.kind == "section" else label.value
-            if name in seen:
-                self._note((*key, name), f"given twice, first at {seen[name]}", label.place)
+            adds = name in seen and shape.kind == "section" and _adds((*key, name), item)
+            if name in seen and not adds:
+                self._note((*key, name), f"given twice, first at {seen[name]}; keep one", label.place)
             seen[name] = label.place
             # A block that starts on the next line is still reported at its key.
             item = item if isinstance(item.value, str) else item._replace(place=label.place)
             if shape.kind == "section":
-                self._section_key(label.value, item, shape, key, values)
+                self._section_key(label.value, item, shape, key, values, adds)
             else:
                 self._mapping_key(label, item, shape, key, values)
         return values
 
-    def _section_key(self, label: str, item: Node, shape: Shape, key: Key, values: Values) -> None:
+    def _section_key(
+        self, label: str, item: Node, shape: Shape, key: Key, values: Values, adds: bool
+    ) -> None:
         first, dot, rest = label.partition(".")
         name = normal(first)
         if name not in shape.keys:
@@ -108,7 +113,11 @@ class Reader:
         inner = shape.keys[name]
         if dot:
             item = Node(((Node(rest, item.place), item),), item.place)
-        if dot and inner.kind == "list":  # `filters.exclude=...` adds an item
+        if adds and name == "auth":
+            follow = self._value(item, inner, (*key, name), None).get("follow", [])
+            earlier = values.get(name, {})
+            values[name] = earlier | {"follow": [*earlier.get("follow", []), *follow]}
+        elif (dot or adds) and inner.kind == "list":  # `filters.exclude=...` adds an item
             values[name] = self._list(item, inner, (*key, name), values.get(name))
         else:
             values[name] = self._value(item, inner, (*key, name), values.get(name))
@@ -173,6 +182,13 @@ class Reader:
         place = place or next(known, Place("config"))
         self._mistakes.append(Mistake(place, f"{name}: {message}" if name else message))
         return _WRONG
+
+
+def _adds(key: Key, item: Node) -> bool:
+    """Whether a key that is given again only takes more in, as a remedy that was pasted in does."""
+    if key == ("auth",):
+        return isinstance(item.value, tuple) and [label.value for label, _ in item.value] == ["follow"]
+    return len(key) == 1 and key[0] in ADDING_KEYS
 
 
 def _unknown(label: str, section: Shape, root: Shape) -> str:

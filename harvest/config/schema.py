@@ -161,6 +161,9 @@ class Config(Section):
     ] = FetchLevel.FOLDER
     depth: Annotated[Count | None, about("The most link hops from a start page.")] = None
     external_depth: Annotated[Count | None, about("The most link hops on other hosts.")] = None
+    only: Annotated[
+        tuple[Pattern, ...], about("Save only the pages that match one of these, with all that they need.")
+    ] = ()
     filters: Annotated[tuple[Filter, ...], about("Includes and excludes; the last match wins.")] = ()
     hosts: Hosts = Hosts()
     types: Types = Types()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harvest import urls
 from harvest.config import archives, nodes, secrets
-from harvest.config.naming import default_name, related
+from harvest.config.naming import default_name, same_site
 from harvest.config.nodes import Node, Place
 from harvest.config.reader import Reader, Values
 from harvest.config.schema import Config
@@ -75,7 +75,7 @@ def plan_for_url(
     given = reader.read(nodes.from_data({"url": url}, Place("command line")))
     project = _locate(reader, given, layers, projects)
     values, source = SavedConfig(project).reread(reader)
-    if not related(values.get("url", ()), given["url"]):
+    if not same_site(values.get("url", ()), given["url"]):
         return _plan(reader, project, given, layers, None)
     starts = _joined(values["url"], given["url"][0])
     return _plan(reader, project, values | {"url": starts}, layers, source)

@@ -219,6 +219,15 @@ class Totals(Struct):
     blocked_assets: int = 0  # needed by pages, and forbidden by robots.txt
 
 
+class Share(Struct):
+    """What a dry run found in one folder and below it, or of one type."""
+
+    name: str = ""  # a folder's ends in a slash
+    files: int = 0
+    bytes: int = 0
+    added: int = 0  # files that the project lacks
+
+
 class Run(Struct):
     """One pass over the site. It may take several invocations."""
 
@@ -235,3 +244,4 @@ class Run(Struct):
     scan: bool = False  # it checked links, and wrote no site/
     doubtful: bool = False  # it held replies back or met a ban, so nothing is deleted on its word
     continues: int = 0  # the first of the earlier runs whose answers it takes over unasked, if any
+    preview: list[Share] = []  # of a dry run

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from harvest.config import nodes
-from harvest.config.naming import related
+from harvest.config.naming import related, same_site
 from harvest.config.nodes import Place
 from harvest.config.reader import Reader, Values
 from harvest.config.shapes import config_shape
@@ -58,7 +58,7 @@ class SavedConfig:
     def is_for_another_site(self, values: Values) -> bool:
         """Then nothing saved carries over to `values`, least of all a login."""
         held = self.values(Reader()).get("url")
-        return bool(held and values.get("url") and not related(held, values["url"]))
+        return bool(held and values.get("url") and not same_site(held, values["url"]))
 
     def reread(self, reader: Reader) -> tuple[Values, Source | None]:
         """The config, up to date with its source if that is still there and still about this project."""

@@ -13,10 +13,12 @@ from harvest.data.bodies import LARGE
 from harvest.data.manager import DataManager
 from harvest.data.records import NOWHERE, Body, Entry, first_header
 from harvest.errors import FetchError, OverloadError, PassingError, RefusedError
+from harvest.events import Events, FileSaved
 from harvest.fetch import partial
 from harvest.fetch.partial import Partial
 from harvest.net.connector import Connector
 from harvest.net.messages import Request, Response, retry_after
+from harvest.options import RunOptions
 from harvest.parse import media
 from harvest.parse.document import MAX_PARSED_SIZE, too_large_to_parse
 from harvest.parse.model import EMPTY_SHELL, Kind
@@ -56,6 +58,9 @@ class Downloader:
         self._progress = registry.get(Progress)
         self._scan = Scan()
         self._filters = registry.get(ReplyFilters)
+        self._events = registry.get(Events)
+        self._is_dry_run = registry.get(RunOptions).dry_run
+        self.measured: dict[Entry, tuple[str, int]] = {}  # by a dry run: the type and the size
         self._file_size = registry.get(Config).limits.file_size
         self._begun = {int(path.name) for path in partial.folder(self._data).glob("[0-9]*")}
 
@@ -103,6 +108,7 @@ class Downloader:
         length = response.header("content-length")
         if length.isdecimal() and len(length) < 20 and not response.encoded:
             self._check_size(int(length))
+            self._only_measure(entry, response, int(length))
         _refuse_a_live_stream(response)
         received, size = [], 0
         pieces = self._filters.screen(entry, response, self._counted(response, 0))
@@ -115,6 +121,15 @@ class Downloader:
                 self._begun.add(entry.id)
                 return self._receive_large(entry, response, file, chain(received, pieces))
         return _in_memory(entry.url, response, response.headers, b"".join(received))
+
+    def _only_measure(self, entry: Entry, response: Response, size: int) -> None:
+        """A dry run downloads only what may hold links, or what a filter has to look at."""
+        if self._is_dry_run and not self._filters.screens:
+            media_type, _ = media.media_type(response.header("content-type"), entry.url, b"")
+            if not media.is_text(media_type):
+                self.measured[entry] = media_type, size
+                self._events.emit(FileSaved(entry.url, media_type, size))
+                raise RefusedError("scan", "measured, not downloaded")
 
     def _receive_large(
         self, entry: Entry, response: Response, file: Partial, pieces: Iterator[bytes]

@@ -50,7 +50,7 @@ class Session:
         self._config = registry.get(Config)
         self._connector = registry.get(Connector)
         self._data = registry.get(DataManager)
-        self._downloader = Downloader()
+        self.downloader = Downloader()
         self._events = registry.get(Events)
         self._identity = registry.get(Identity)
         self._memory = self._data.note("signed_in", dict[str, _Memory]) or {}
@@ -86,7 +86,7 @@ class Session:
         while True:
             with self._lock if self._login and self._identity.is_signed_in(entry.url) else nullcontext():
                 logins = self._logins
-            download = self._downloader.fetch(entry, request)
+            download = self.downloader.fetch(entry, request)
             if not download.response.signed_in:
                 return download
             account = self._identity.account(entry.url) or self._identity.main
@@ -171,7 +171,7 @@ class Session:
             except LoginError as error:
                 raise StoppedError(f"The session was lost, and signing in again failed. {error}") from error
             lost, sure = lost and self._is_shut(witness), True
-            download = self._downloader.fetch(entry, request)
+            download = self.downloader.fetch(entry, request)
             if not witness.telling and not self._clue(download, witness):
                 witness.url, witness.telling = entry.url, True
         if lost:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Container
 
 from msgspec import Struct
 
@@ -23,16 +24,20 @@ class Pruning(Struct):
     bodies: dict[str, int]  # the files that no other version needs, and their sizes before packing
 
 
-def plan_pruning(data: DataManager, keep: History, gone: bool = False) -> Pruning:
-    """A version stays if either setting keeps it. With `gone`, vanished URLs lose their last copy too."""
+def plan_pruning(
+    data: DataManager, keep: History, gone: bool = False, excluded: Container[Entry] = ()
+) -> Pruning:
+    """A version stays if either setting keeps it.
+
+    The `excluded` lose their last copy too, and so, with `gone`, do URLs that have left the site.
+    """
     doomed, needed, freed = [], set(), {}
     trusted = {run.number for run in data.runs() if run.state == "finished" and not run.doubtful}
     last_trusted = max(trusted, default=0)
     for entry in data.catalog:
         versions = data.versions(entry)
-        vanished = (
-            gone and entry.outcome == Outcome.GONE and bool(entry.media_type) and entry.checked in trusted
-        )
+        is_gone = entry.outcome == Outcome.GONE and bool(entry.media_type) and entry.checked in trusted
+        vanished = (gone and is_gone) or entry in excluded
         # What a doubtful or unfinished run brought supersedes nothing, until a sound run has confirmed it.
         settled = [version for version in versions if version.run <= last_trusted]
         losing = [v for v in versions if v.body] if vanished else _superseded(settled, keep)

@@ -8,11 +8,13 @@ from harvest.config.hosts import HostList
 from harvest.config.schema import Config
 from harvest.data.records import Verdict
 from harvest.parse.model import NEEDED, Kind
+from harvest.rules.filters import compile_pattern
 from harvest.rules.rule import Candidate, Rule
 from harvest.rules.types import TypeFilter
 
 _EXCLUDED_HOST = Verdict("hosts", "on an excluded host", "hosts: {exclude: []}")
 _NO_KEYWORD = Verdict("keywords", "the URL has none of the keywords", "keywords: {include: []}")
+_NOT_A_PAGE = NEEDED | Kind.ATTACHMENT | Kind.GUESS | Kind.START | Kind.SITEMAP
 _SEPARATORS = re.compile(r"[\s+_-]+")
 
 
@@ -24,6 +26,18 @@ def choices(config: Config) -> list[Rule]:
         Extensions: config.types.include or config.types.exclude,
     }
     return [rule() for rule, setting in used.items() if setting]
+
+
+class OnlyPages:
+    """Any other page is still read, since it may be the way to one that is wanted."""
+
+    def __init__(self, config: Config) -> None:
+        self._patterns = list(map(compile_pattern, config.only))
+
+    def objection(self, url: str, kinds: int) -> Verdict | None:
+        if not self._patterns or kinds & _NOT_A_PAGE or any(p.search(url) for p in self._patterns):
+            return None
+        return Verdict("only", "it matches nothing under `only`", f"only: [{url!r}]")
 
 
 class _Narrowing(Rule):

@@ -22,6 +22,10 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
     return re.compile(f"^{origin}{first}{middle}{'.*' + others[-1] if others else ''}$")
 
 
+def names_a_host(pattern: str) -> bool:
+    return bool(_NAMES_A_HOST.match(pattern))
+
+
 def _as_in_url(text: str) -> str:
     return re.sub(r"[^!-~]+", lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), text)
 
@@ -42,15 +46,15 @@ class Filters(Rule):
                 verdict = Verdict("filters", f"included by {pattern}", accepted=True)
             else:
                 verdict = Verdict("filters", f"excluded by {pattern}", f"filters: [{{include: {pattern!r}}}]")
-            self._last_first.append((compile_pattern(pattern), verdict, bool(_NAMES_A_HOST.match(pattern))))
+            self._last_first.append((compile_pattern(pattern), verdict, names_a_host(pattern)))
 
     def judge(self, candidate: Candidate, so_far: Verdict) -> Verdict | None:
         if candidate.kind == Kind.START:
             return None
-        for pattern, verdict, names_a_host in self._last_first:
+        for pattern, verdict, widens in self._last_first:
             if pattern.search(candidate.url):
                 out_of_reach = not so_far.accepted and so_far.rule == "fetch_level"
-                return None if out_of_reach and not names_a_host else verdict
+                return None if out_of_reach and not widens else verdict
         return None
 
     def singles_out(self, url: str) -> bool:

@@ -7,13 +7,15 @@ from harvest.parse.model import NEEDED, Kind
 from harvest.rules.rule import Candidate, Rule
 from harvest.rules.scope import Scope
 
+OUT_OF_REACH = "out of reach"
+
 _START = Verdict("start", "a start page", accepted=True)
 _NEEDED = Verdict("needed", "a saved page needs it", accepted=True)
 _ATTACHED = Verdict("needed", "a picture or document that a saved page links to", accepted=True)
 _SITEMAP = Verdict("sitemaps", "a sitemap or feed", accepted=True)
 _WITHIN = Verdict("fetch_level", "within the fetch level", accepted=True)
-_OUTSIDE_FOLDER = Verdict("fetch_level", "outside the start folder", "fetch_level: site")
-_OTHER_HOST = Verdict("fetch_level", "on another host", "fetch_level: neighbours")
+_OUTSIDE_FOLDER = Verdict("fetch_level", "outside the start folder", "fetch_level: site", code=OUT_OF_REACH)
+_OTHER_HOST = Verdict("fetch_level", "on another host", "fetch_level: neighbours", code=OUT_OF_REACH)
 TWIN = Verdict(
     "fetch_level",
     "on a twin of the site that does not redirect to it",

@@ -13,6 +13,7 @@ from harvest.net.messages import Response
 from harvest.parse import media
 from harvest.parse.model import NEEDED, Kind
 from harvest.parse.text import visible_text
+from harvest.rules.choices import OnlyPages
 from harvest.rules.judge.reply import Reply
 from harvest.rules.types import TypeFilter, TypeList
 
@@ -36,18 +37,23 @@ class ReplyFilters:
         config = registry.get(Config)
         self._types = TypeFilter(config.types)
         self._sizes = [(TypeList(bounds.types), bounds) for bounds in config.sizes]
+        self._only, self._has_only = OnlyPages(config), bool(config.only)
         self._words = compile_words(config.words) if config.words else None
-        self._screens = bool(config.sizes or config.types.include or config.types.exclude)
+        self.screens = bool(config.sizes or config.types.include or config.types.exclude)
 
     def screen(self, entry: Entry, response: Response, pieces: Iterator[bytes]) -> Iterator[bytes]:
         """The body of a reply, cut off by a RefusedError as soon as it proves an unwanted file."""
-        if not self._screens or entry.accepted & _EXEMPT:
+        if self._has_only and not media.is_page(
+            media.media_type(response.header("content-type"), entry.url, b"")[0]
+        ):
+            _refuse(self._only.objection(entry.url, entry.accepted))
+        if not self.screens or entry.accepted & _EXEMPT:
             return pieces
         return self._screened(entry.url, response, pieces)
 
     def may_refuse(self, version: Version) -> bool:
         """Whether a body has to pass `objection_to_page` before it is stored."""
-        return bool(self._screens or self._words) and media.is_page(version.media_type)
+        return bool(self.screens or self._words or self._has_only) and media.is_page(version.media_type)
 
     def objection_to_page(self, reply: Reply) -> Unwanted | None:
         entry, version, content = reply.entry, reply.version, reply.content
@@ -57,6 +63,8 @@ class ReplyFilters:
             return Unwanted(_NOT_THE_FILE, ~0)
         if not self.may_refuse(version) or entry.accepted & _EXEMPT:
             return None
+        if verdict := self._only.objection(entry.url, entry.accepted):
+            return Unwanted(verdict, NEEDED)
         if self._words and not entry.accepted & NEEDED:
             text = visible_text(content, version.media_type, version.charset)
             if not self._words(f"{version.title}\n{text}"):

@@ -1,5 +1,7 @@
 """The rules module: puts a URL before each rule in turn, and keeps the last opinion."""
 
+from collections.abc import Callable
+
 from harvest import registry, urls
 from harvest.config.schema import Config
 from harvest.data.ads import ad_hosts
@@ -23,20 +25,16 @@ _TOO_LONG = Verdict("ceiling", f"the URL is longer than {MAX_URL_LENGTH} charact
 
 class Rules:
     def __init__(self) -> None:
-        depth = Depth()
-        self.depth_matters = depth.limited
-        config, filters = registry.get(Config), Filters()
-        self.singles_out = filters.singles_out
-        self._ad_hosts = ad_hosts(config)
-        self._rules: list[Rule] = [Reach(), filters, *choices(config), depth]
+        self.depth_matters = Depth().limited
+        self.singles_out = Filters().singles_out
+        self._ad_hosts = ad_hosts(registry.get(Config))
+        self._by_config = config_rules()
         self._extensions = [*registry.extensions(Rule), Acting()]
 
     def judge(self, candidate: Candidate) -> Verdict:
         if refusal := _refusal(candidate):
             return refusal
-        verdict = _UNDECIDED
-        for rule in self._rules:
-            verdict = rule.judge(candidate, verdict) or verdict
+        verdict = self._by_config(candidate)
         if candidate.kind != Kind.START:
             verdict = self.as_ad(candidate.url) or verdict
         for rule in self._extensions:
@@ -46,6 +44,19 @@ class Rules:
     def as_ad(self, url: str) -> Verdict | None:
         """It goes before any other reason, since it is what keeps a saved page from calling the host."""
         return _AD if self._ad_hosts.has(url) and not self.singles_out(url) else None
+
+
+def config_rules() -> Callable[[Candidate], Verdict]:
+    """The chain of those by which a config chooses among URLs."""
+    rules = [Reach(), Filters(), *choices(registry.get(Config)), Depth()]
+
+    def judge(candidate: Candidate) -> Verdict:
+        verdict = _UNDECIDED
+        for rule in rules:
+            verdict = rule.judge(candidate, verdict) or verdict
+        return verdict
+
+    return judge
 
 
 def _opinion(rule: Rule, candidate: Candidate, so_far: Verdict) -> Verdict | None:

@@ -13,6 +13,7 @@ from harvest.errors import ExitStatus, StoppedError
 from harvest.events import Events, Working
 from harvest.fetch.parsers import Parsers
 from harvest.fetch.reader import Reader
+from harvest.fetch.session import Session
 from harvest.options import RunOptions
 from harvest.progress import Progress
 from harvest.run.crawler import Crawler
@@ -21,6 +22,7 @@ from harvest.run.logs import Logs
 from harvest.run.monitor import Monitor
 from harvest.run.phase import Phase
 from harvest.run.position import Position, next_run, signature
+from harvest.run.preview import preview
 from harvest.run.publisher import Publisher
 from harvest.run.result import Result
 from harvest.run.seeds import MovedAwayError, Seeds
@@ -50,6 +52,7 @@ class Invocation:
         last = self._data.last_run()
         self._run = next_run(last, self._options, self._position.settings != self._settings)
         self._run.scan = self._config.scan
+        self._known = {e.id for e in self._data.catalog if e.media_type} if self._options.dry_run else set()
         self._writes_site = not (self._options.dry_run or self._config.scan)
         if last and last.number != self._run.number:
             close_earlier_doubts(self._data)
@@ -119,6 +122,11 @@ class Invocation:
             run.status = stop.status.value
         run.messages += [line for line in self._publisher.remarks() if line != stop.reason]
         Result(run).fill_in()
+        if self._options.dry_run:
+            measured = registry.get(Session).downloader.measured
+            run.preview = preview(self._data, self._known, measured)
+            run.totals.files += sum(not entry.media_type for entry in measured)
+            run.totals.bytes += sum(size - entry.size for entry, (_, size) in measured.items())
         run.ended, run.statistics = time.time(), progress.statistics()
         run.timeline = [*registry.get(Monitor).timeline, progress.point()]
         self._events.emit(run.statistics)

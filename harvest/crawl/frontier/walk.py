@@ -190,7 +190,7 @@ class Walk:
                 self.offer(entry, kind, page, links=links)
             if kind == Kind.LINK and not entry.accepted & (kind | Kind.ATTACHMENT):
                 rejected.append(entry)
-        if links and rejected:
+        if links and rejected and not (unwanted and unwanted.left):
             self._offer_attachments(rejected, page, links)
 
     def _news(self, page: Entry, links: Links) -> list[tuple[Entry, int]]:
