@@ -86,7 +86,7 @@ def checkout_command(project: Project, run: int, folder: Path) -> None:
 @click.option("--keep", type=click.IntRange(0), metavar="N", help="Keep N superseded versions of each URL.")
 @click.option("--older-than", metavar="TIME", help="Keep versions superseded within TIME, such as 90d.")
 @click.option("--gone", is_flag=True, help="Also delete the last copy of pages that have left the site.")
-@click.option("--excluded", is_flag=True, help="Also delete what the config now excludes.")
+@click.option("--excluded", is_flag=True, help="Delete what the config now excludes, and by itself no more.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 def prune_command(
     project: Project, keep: int | None, older_than: str | None, gone: bool, excluded: bool, yes: bool
@@ -102,7 +102,8 @@ def prune_command(
         raise UsageError(f"--older-than needs {error}") from None
     with project.locked(), DataManager(project) as data:
         unwanted = excluded_copies(data, plan.config) if excluded else set()
-        retention = plan.config.history if retention == History() else retention
+        if retention == History():
+            retention = History(keep_versions=sys.maxsize) if excluded and not gone else plan.config.history
         pruning = plan_pruning(data, retention, gone, unwanted)
         if not pruning.doomed:
             say("Nothing to delete.")

@@ -49,12 +49,11 @@ def say_summary(project: Project, run: Run, dry_run: bool = False) -> None:
     )
     say(heading, colour=_COLOURS.get(run.status, "yellow"), bold=True)
     say_facts(facts(project, run, dry_run))
-    labels = [_label(share) for share in run.preview]
-    for label, share in zip(labels, run.preview, strict=True):
-        added = f"  {share.added:,} new" if run.number > 1 or share.added < share.files else ""
-        say(
-            f"  {label:<{max(map(len, labels))}} {count(share.files, 'file'):>14} {size(share.bytes):>9}{added}"
-        )
+    width = max(map(len, map(_label, run.preview)), default=0)
+    has_copy = run.number > 1 or any(share.added < share.files for share in run.preview)
+    for share in run.preview:
+        added = f"  {share.added:,} new" if has_copy else ""
+        say(f"  {_label(share):<{width}} {count(share.files, 'file'):>14} {size(share.bytes):>9}{added}")
 
 
 def _label(share: Share) -> str:
