@@ -15,7 +15,7 @@ from harvest.data.manager import DataManager
 from harvest.data.project import Project
 from harvest.data.records import Run
 from harvest.errors import UsageError
-from harvest.export.formats import FORMATS
+from harvest.export.formats import FORMATS, Options
 from harvest.wording import size
 
 _SECONDS_BETWEEN_LINES = 5
@@ -29,30 +29,45 @@ _SECONDS_BETWEEN_LINES = 5
     "--output",
     type=click.Path(path_type=Path, readable=False),
     metavar="FILE",
-    help="The file to write; for markdown, a new folder.  [default: from the project's name]",
+    help="The file to write; for markdown and publish, a new folder.  [default: from the project's name]",
 )
 @click.option("--run", "number", type=int, metavar="N", help="[default: the last run that finished]")
+@click.option(
+    "--base-url", default="", metavar="URL", help="For publish: the site's new address, if it has one."
+)
+@click.option("--allow-private", is_flag=True, help="For publish: go on although the project is private.")
 @json_option
 @click.option("-q", "--quiet", is_flag=True, help="Print nothing unless something goes wrong.")
 def export_command(
-    project: Project, format: str | None, output: Path | None, number: int | None, as_json: bool, quiet: bool
+    project: Project,
+    format: str | None,
+    output: Path | None,
+    number: int | None,
+    as_json: bool,
+    quiet: bool,
+    base_url: str,
+    allow_private: bool,
 ) -> None:
-    """Write a run as a web archive, a ZIM for Kiwix, a zip or Markdown. It needs no network."""
+    """Write a run as a web archive, a ZIM for Kiwix, a zip, Markdown or a site to publish, offline."""
     from harvest.export.exporter import chosen_run, export
 
     format = format or _format_of(output)
+    if format != "publish" and (base_url or allow_private):
+        raise UsageError("--base-url and --allow-private are for --format publish")
     output = output or Path(project.name + FORMATS[format].endings[0])
     with DataManager(project) as data:
         run = chosen_run(data, number)
         _warn_about(data, run, asked=number is not None)
         with stop_on_signals() as stop, _progress(project.name, quiet) as on_progress:
-            export(data, run, format, output, on_progress, stop)
+            remarks = export(data, run, format, output, on_progress, stop, Options(base_url, allow_private))
     written = sum(path.stat().st_size for path in (output, *output.rglob("*")) if path.is_file())
     if as_json:
         facts = {"run": run.number, "format": format, "output": output.absolute(), "bytes": written}
         say_json({"event": "export", "project": project.name} | facts)
     elif not quiet:
         say(f"{project.name}: run {run.number} is in {output} ({size(written)})")
+    for remark in () if quiet else remarks:
+        say(remark, err=True)
 
 
 def _format_of(output: Path | None) -> str:

@@ -11,7 +11,7 @@ from harvest.data.manager import DataManager
 from harvest.data.project import Project
 from harvest.data.records import Run
 from harvest.errors import UsageError
-from harvest.export.formats import FORMATS
+from harvest.export.formats import FORMATS, Options
 from harvest.export.source import OnProgress, Source
 from harvest.history.changes import check_run
 from harvest.localize.privacy import Privacy
@@ -31,9 +31,15 @@ def chosen_run(data: DataManager, number: int | None) -> Run:
 
 
 def export(
-    data: DataManager, run: Run, format: str, output: Path, on_progress: OnProgress, stop: threading.Event
-) -> None:
-    """A file at `output` is replaced. A folder there must be empty."""
+    data: DataManager,
+    run: Run,
+    format: str,
+    output: Path,
+    on_progress: OnProgress,
+    stop: threading.Event,
+    options: Options,
+) -> list[str]:
+    """Returns remarks for the user. A file at `output` is replaced. A folder there must be empty."""
     chosen = FORMATS[format]
     write = import_module(chosen.module).write
     place = Path(os.path.realpath(output))
@@ -43,11 +49,13 @@ def export(
         # The draft has the output's name, which some formats record or take a hint from.
         draft = Path(scratch, "draft", place.name)
         draft.parent.mkdir()
-        write(Source(data, run, Path(scratch), on_progress, stop), draft)
+        source = Source(data, run, Path(scratch), on_progress, stop, options)
+        write(source, draft)
         Privacy(data).restrict(draft)
         if place.is_dir():
             place.rmdir()
         files.rename(draft, place)
+    return source.remarks
 
 
 def _check_place(project: Project, place: Path, is_folder: bool) -> None:

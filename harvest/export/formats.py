@@ -9,10 +9,18 @@ class Format(NamedTuple):
     is_folder: bool = False
 
 
+class Options(NamedTuple):
+    """Only `publish` has any."""
+
+    base_url: str = ""
+    allow_private: bool = False
+
+
 FORMATS = {
     "warc": Format("harvest.export.warc", (".warc.gz", ".warc")),
     "wacz": Format("harvest.export.wacz", (".wacz",)),
     "zim": Format("harvest.export.zim.writer", (".zim",)),
     "zip": Format("harvest.export.zipped", (".zip",)),
     "markdown": Format("harvest.export.markdown.writer", ("-markdown",), is_folder=True),
+    "publish": Format("harvest.export.publish.writer", ("-published",), is_folder=True),
 }

@@ -12,6 +12,7 @@ from harvest.data.plan import plan_for_project
 from harvest.data.records import Entry, Run, Version
 from harvest.data.snapshot import Snapshot
 from harvest.errors import DamagedBodyError, ProjectError
+from harvest.export.formats import Options
 from harvest.localize.deadline import Deadline
 from harvest.localize.file_names import FileNames
 from harvest.localize.localizer import Localizer, write_index
@@ -42,8 +43,16 @@ class Folder(NamedTuple):
 
 class Source:
     def __init__(
-        self, data: DataManager, run: Run, scratch: Path, on_progress: OnProgress, stop: threading.Event
+        self,
+        data: DataManager,
+        run: Run,
+        scratch: Path,
+        on_progress: OnProgress,
+        stop: threading.Event,
+        options: Options,
     ) -> None:
+        self.options = options
+        self.remarks: list[str] = []  # for the user, once the export is done
         self.data, self.run, self.scratch = data, run, scratch
         self.name = data.project.name
         self.snapshot = Snapshot(data, run.number)

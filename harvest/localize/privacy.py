@@ -33,7 +33,7 @@ _FIELD = re.compile(
 _HINT = re.compile(rb"srf|nonce|sesskey|tok|form_?(?:key|hash)")
 # Words such as `csrftoken` and `X-CSRF-Token` name a token, and are none.
 _WORDS = re.compile(rb"[A-Za-z_./:-]+")
-_MARKUP = re.compile(rb"<script\b.*?(?:</script|\Z)|<[a-z][^>]*>?", re.IGNORECASE | re.DOTALL)
+MARKUP = re.compile(rb"<script\b.*?(?:</script|\Z)|<[a-z][^>]*>?", re.IGNORECASE | re.DOTALL)
 
 
 def close_if_privileged(data: DataManager, config: Config) -> None:
@@ -76,7 +76,7 @@ class Privacy:
         """Without the session's tokens. The text that a page shows may well be about tokens, and stays."""
         if not self.is_private:
             return content
-        parts = _MARKUP.findall(content) if is_page else [content]
+        parts = MARKUP.findall(content) if is_page else [content]
         found = {
             value
             for part in parts

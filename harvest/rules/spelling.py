@@ -10,7 +10,7 @@ from harvest.config.hosts import read_alias
 from harvest.config.schema import Config
 from harvest.rules.skip_lists import surplus_parameters
 
-_TRACKER = re.compile(
+TRACKER = re.compile(
     r"utm_(source|medium|campaign|term|content|id)|fbclid|gclid|dclid|gbraid|wbraid|msclkid|yclid|twclid"
     r"|igshid|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi|mkt_tok"
 )
@@ -70,7 +70,7 @@ class Spelling:
         is_surplus = name in self._surplus and re.search(self._surplus[name], url)
         if is_surplus or (self._ignored and self._ignored.fullmatch(unquote(name))):
             return name.lower() not in self._kept
-        return bool(_TRACKER.fullmatch(name) or _SESSION_ID.fullmatch(parameter)) and self._drop(name)
+        return bool(TRACKER.fullmatch(name) or _SESSION_ID.fullmatch(parameter)) and self._drop(name)
 
     def _drop(self, name: str) -> bool:
         if name.lower() in self._kept:

@@ -2,10 +2,7 @@
 
 import { crc32 } from "./crc32.js";
 import { showBadge, showNotice } from "./panels.js";
-
-const TYPED = ["text", "search"];
-const NOT_IN_A_SEARCH = ["password", "email", "file", "textarea"];
-const SEARCH_FIELDS = /^(?:q|s|query|keys|keywords?|terms?)$/i;
+import { searchedFor } from "./search_box.js";
 
 const tag = /** @type {HTMLScriptElement} */ (document.currentScript);
 const folder = new URL(".", tag.src).href;
@@ -68,26 +65,6 @@ async function explain(url, form, button) {
       pressed.remove();
     });
   showNotice({ what: form ? "This form's answer" : "That page", why, date, url, form }, send);
-}
-
-/** What the reader typed, if the form is a search box. @param {HTMLFormElement} form @param {string} url */
-function searchedFor(form, url) {
-  const fields = /** @type {HTMLInputElement[]} */ ([
-    ...Element.prototype.querySelectorAll.call(form, "input, textarea"),
-  ]);
-  const [field, ...others] = fields.filter(({ type }) => TYPED.includes(type));
-  if (!field || others.length || fields.some(({ type }) => NOT_IN_A_SEARCH.includes(type))) return null;
-  const names = [
-    field.type,
-    field.name,
-    field.id,
-    written(form, "id"),
-    written(form, "class"),
-    new URL(url).pathname,
-  ];
-  const says =
-    field.closest("search, [role=search]") || SEARCH_FIELDS.test(field.name) || /search/i.test(names.join());
-  return says ? field.value : null;
 }
 
 /** Returns whether the copy cannot answer the form. @param {HTMLFormElement} form @param {HTMLElement | null} button */

@@ -29,7 +29,9 @@ const opened = openIndex().catch(() => ({ segments: [], types: [], size: 0, behi
 let [latest, typing] = [0, null];
 
 function item(result) {
-  const address = result.file ? SITE + result.file.split("/").map(encodeURIComponent).join("/") : /^https?:/.test(result.url) && result.url;
+  // In a published site, `file` is the page's address there.
+  const place = (file) => (file.startsWith("/") ? file : SITE + file.split("/").map(encodeURIComponent).join("/"));
+  const address = result.file ? place(result.file) : /^https?:/.test(result.url) && result.url;
   const link = element("a", address ? { href: address + (result.fragment && `#${result.fragment}`) } : {}, result.title);
   const notes = [counted(result.matches, "match", "matches"), result.page && `page ${result.page}`, result.removed && "since removed from the site"];
   return element(
