@@ -80,7 +80,7 @@ def run(
     try:
         with _workplace(plan, options) as plan, registry.fresh() as parts:
             parts.add(options)
-            if archive := open_archive(plan.config, Project(plan.folder).private, stop):
+            if archive := open_archive(plan.config, Project(plan.folder).private, events, stop):
                 parts.add(closing(archive))
                 plan = dataclasses.replace(plan, config=archive.config)
             _add_storage(parts, plan, events, options.journal)

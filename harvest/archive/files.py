@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from harvest import urls
 from harvest.archive.capture import Capture, Contents, Replayed
 from harvest.archive.har import read_har
-from harvest.archive.source import Archive, Held, not_captured
+from harvest.archive.source import Archive, Held, NotCapturedError
 from harvest.archive.warc import Warcs
 from harvest.config.schema import Config
 from harvest.errors import FetchError, UsageError
@@ -60,9 +60,9 @@ class ArchiveFiles(Archive):
         deadline.patience()
         capture = self._best.get(request.url) if request.method == "GET" else None
         if capture is None:
-            raise not_captured()
+            raise NotCapturedError()
         if capture.status >= 500 or capture.status in _PASSING:
-            raise not_captured(f"it was captured only as HTTP {capture.status}")
+            raise NotCapturedError(f"it was captured only as HTTP {capture.status}")
         try:
             return Replayed(capture.status, *capture.open(), capture.time)
         except (OSError, ValueError) as error:

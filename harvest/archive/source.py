@@ -44,5 +44,7 @@ class Archive(ABC):
         return []
 
 
-def not_captured(reason: str = "the archive has no capture of it") -> RefusedError:
-    return RefusedError(RULE, reason)
+class NotCapturedError(RefusedError):
+    def __init__(self, reason: str = "") -> None:
+        super().__init__(RULE, reason or "the archive has no capture of it")
+        self.is_unknown = not reason

@@ -39,6 +39,8 @@ def same_site(some: Iterable[str], others: Iterable[str]) -> bool:
 
 def _home(url: str) -> str:
     """`example.org/docs/`, with or without www, a last slash or a page's name."""
+    if replay := archives.replay_of(url):  # another date is another site
+        return _home(replay.url).replace("/", f"-{replay.date}/", 1)
     url = secrets.split_credentials(url)[0].partition("?")[0]
     folder = urls.folder(url) if urls.extension(url).isalpha() else url.rstrip("/") + "/"
     return folder.partition("://")[2].removeprefix("www.")

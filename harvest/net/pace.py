@@ -69,6 +69,9 @@ class Deadline:
         self._aborted = aborted
         self.restart()
 
+    def with_timeout(self, timeout: float) -> "Deadline":
+        return Deadline(timeout, self._aborted)
+
     def restart(self, seconds: float | None = None) -> None:
         self._left = seconds or self.timeout
         self.resume()
