@@ -13,6 +13,7 @@ from harvest.parse.profile import Profile, profile
 from harvest.parse.text import visible_text
 
 _SAMPLE = 15
+_START = 4096  # bytes
 
 
 class StoredEvidence:
@@ -35,6 +36,15 @@ class StoredEvidence:
                 content = self._data.bodies.read(version.body) if content is None else content
                 return visible_text(content, version.media_type, version.charset)
         return ""
+
+    def start(self, version: Version, content: bytes | None = None) -> bytes | None:
+        """A body's first bytes. None if it is damaged."""
+        if content is not None:
+            return content[:_START]
+        if version.body:
+            with suppress(DamagedBodyError), self._data.bodies.open(version.body) as stream:
+                return stream.read(_START)
+        return None
 
     def common_words(self) -> frozenset[str]:
         """From a sample of the pages as they were before this run."""

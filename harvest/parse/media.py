@@ -149,6 +149,13 @@ def is_text(media_type: str) -> bool:
     return media_type.startswith("text/") or media_type.endswith(("/xml", "+xml", "/json", "+json"))
 
 
+def looks_like(start: bytes) -> str:
+    """HTML, PLAIN or BINARY, by a body's first bytes alone. Empty if they are blank."""
+    if _BINARY_BYTE.search(start) or any(signature.match(start) for signature in _SIGNATURES.values()):
+        return BINARY
+    return HTML if _HTML_START.match(start) else PLAIN if start.strip() else ""
+
+
 def _sniff(stated: str, url: str, start: bytes) -> str:
     for kind, signature in _SIGNATURES.items():
         if signature.match(start):

@@ -61,6 +61,8 @@ def verb_of(url: str, is_asset: bool = False) -> Verb | None:
         found.append(_of_path(address, extension, file and extension != "json", names_item, bool(query)))
         routes = (_route(key, value, names_item) for key, value in parameters)
         found += [_of_path(route, "", False, names_item, True) for route in routes if route]
+    if known := vocabulary.pattern("acting", "addresses").search(url):
+        found.append(Verb(Weight.SIGNED_IN, known[0].rpartition("/")[2]))
     return max(filter(None, found), default=None)
 
 

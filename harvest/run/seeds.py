@@ -109,7 +109,7 @@ class Seeds:
 
     def _wall(self, start: Entry, page: Entry) -> Verdict | None:
         version, links = self._latest(page)
-        if not (version and links and walls.has_form(links) and page.url.startswith(urls.WEB_SCHEMES)):
+        if not (version and links and page.url.startswith(urls.WEB_SCHEMES)):
             return None
         profile = self._evidence.profile(version, links)
         in_folder = self._scope.in_folder(page.url)

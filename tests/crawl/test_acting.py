@@ -29,6 +29,7 @@ FOR_A_USER = """
 /index.php?task=article.delete&cid=3 /index.php?r=post/delete&id=3 /index.php?page=delete&id=3
 /deleteCustomer.php?id=4 /Employees/DeleteEmployee/4 /news_del.php?id=4 /index.php?del_cat=4
 /logout;jsessionid=abc /j_spring_security_logout /logout.action /admin/clear-cache /notices/5/dismiss
+/wp-admin/?welcome=0 /wp-admin/upload.php?mode=list /blog/wp-admin/post-new.php
 """
 FOR_NOBODY = """
 / /docs/sql-delete.html /icons/delete.png /blog/how-to-delete-a-file /search?q=delete /catalogout /voters
@@ -40,6 +41,7 @@ FOR_NOBODY = """
 /index.php/Logout_procedure /index.php/Login /index.php?title=Edit /2018/03/how-we-vote/ /icons/logout.svg
 /api/Node/removeChild /wiki/Marina_del_Rey /index.php?title=Delete_key /search?q=delete&page=2
 /?r=post/view&id=3 /?task=article.show&id=3 /locales/en/common.json /wiki/Single_logout /city/del-mar/5
+/wp-admin/upload.php /gallery?mode=list
 """
 
 

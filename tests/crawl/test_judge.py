@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from harvest.data.records import Outcome
-from tests.support.server import Reply, moved
+from tests.support.server import Reply, image, moved
 from tests.support.sites import paths, words
 
 ARTICLES = [f"/a/{n}" for n in range(30)]
@@ -53,6 +53,10 @@ BAD = {
     "json": {"/a/9": Reply('{"error": "try later"}', "application/json")},
     "empty": {"/a/9": ""},
     "page for a file": {"/doc.pdf": bare("Not found", "Sorry")},
+    "page with the file's type": {"/doc.pdf": Reply(bare("Error", "Sorry"), "application/pdf")},
+    "text for a file": {"/doc.pdf": Reply("Access denied", "application/octet-stream")},
+    "page for a style sheet": {"/one.css": Reply(bare("Error", "Sorry"), "text/css")},
+    "blank style sheet": {"/one.css": Reply("\n", "text/css")},
     "errors in the theme": each(
         lambda path: themed("Error", f"No luck {words(path + '!', 2)}"), ARTICLES[:6]
     ),
@@ -87,7 +91,9 @@ HONEST = {
     "new figures": each(lambda path: article(path) + f"NEW {random.Random(path).random()}"),
     "a notice": {"/a/9": themed("Withdrawn", "NEW This article was withdrawn.")},
     "some rewritten": each(lambda path: themed("NEW", words(path + "again", 60)), ARTICLES[:12]),
-    "a new format": {"/doc.pdf": Reply(b"PK NEW", "application/zip")},
+    "a new format": {"/doc.pdf": Reply(b"PK\3\4 NEW", "application/zip")},
+    "a new style": {"/one.css": Reply("/* NEW */", "text/css")},
+    "a list moves on": {f"/a/{n}": article(f"/a/{n - 1}") + "NEW" for n in range(30)},
 }
 
 
@@ -98,6 +104,15 @@ def test_honest_change_needs_no_accepting(mirror, blog, kind):
     result = mirror(blog.url)
     assert result.status == 0, result.output
     assert all(b"NEW" in result.file(blog.url + path[1:]).read_bytes() for path in HONEST[kind])
+
+
+def test_pictures_may_all_change_but_not_into_one_placeholder(mirror, site):
+    site.routes["/"] = "".join(f"<img src=/{n}.png>" for n in range(12))
+    for first, step, status in [(1, 1, 0), (20, 1, 0), (99, 0, 3)]:
+        site.routes |= {f"/{n}.png": image(first + n * step) for n in range(12)}
+        result = mirror(site.url)
+        assert result.status == status
+    assert result.file(site.url + "5.png").read_bytes() == image(25).body
 
 
 def test_text_without_spaces_is_compared_too(mirror, site):
@@ -162,7 +177,7 @@ def test_a_ban_that_passes_is_waited_out(mirror, blog):
     assert (result.status, good(result)) == (0, 31)
 
 
-@pytest.mark.parametrize("status", [403, 404])
+@pytest.mark.parametrize("status", [204, 403, 404])
 def test_a_ban_in_a_refresh_gives_prune_nothing_to_delete(mirror, blog, status):
     mirror(blog.url)
     blog.routes, blog.fallback = {"/": blog.routes["/"]}, Reply(status=status)
@@ -193,6 +208,8 @@ LOGIN = "<form method=post action=/in><input name=u><input type=password name=p>
     ("routes", "everywhere"),
     [
         ({"/": moved("/consent?return=/", 302), "/consent?return=/": bare("Cookies", FORM)}, None),
+        ({"/": moved("/gate?to=/", 302), "/gate?to=/": bare("Hi", "Are you of age? <button>Yes")}, None),
+        ({"/gate": bare("Hi", "Are you of age? <a href=/gate?ok>Yes</a>")}, moved("/gate", 302)),
         ({}, bare("Alter", "Sind Sie volljährig?" + FORM)),
         ({"/tor": bare("Alter", "Sind Sie volljährig?" + FORM)}, moved("/tor", 302)),
         ({"/entrar": bare("Entrar", "Hola" + LOGIN)}, moved("/entrar", 302)),
@@ -214,6 +231,12 @@ def test_a_start_page_with_a_form_is_no_wall(mirror, site, form, folder):
     site.routes |= {f"/{folder}/one": "first", "/shop": "the shop"}
     result = mirror(site.url + folder)
     assert (result.status, paths(result, site)) == (0, {f"/{folder}/", f"/{folder}/one"})
+
+
+@pytest.mark.parametrize("text", ["Welcome to our bakery", "<script src=/app.js></script>"])
+def test_a_small_page_that_every_address_leads_to_is_no_wall(mirror, site, text):
+    site.routes, site.fallback = {"/home": bare("Hi", text), "/app.js": site.fallback}, moved("/home", 302)
+    assert mirror(site.url).status == 0
 
 
 @pytest.mark.parametrize(("text", "status"), [(words(1, 200), 0), ("Wait a moment", 1)])

@@ -14,12 +14,14 @@ from harvest.parse.profile import Profile, share_kept
 STAND_IN = "stand-in"
 ACCEPT = "--accept"
 APPEARED = "appeared"
+REDRAWN = "redrawn"
 
 # Below these, a page has too little of its own for a change to mean anything by itself.
 SOME_WORDS = 12
 _SOME_LINKS = 5
 
 _LARGEST_CHALLENGE = 100_000  # bytes
+_LARGEST_ERROR = 1_000_000
 _MOST_WORDS_OF_A_CHALLENGE = 120
 _ABSENT = (204, 205, 404, 410)
 
@@ -44,6 +46,9 @@ class Evidence(Protocol):
 
     def profile(self, version: Version, links: Links | None = None, content: bytes | None = None) -> Profile:
         """Empty if the body is damaged."""
+
+    def start(self, version: Version, content: bytes | None = None) -> bytes | None:
+        """The body's first bytes. None if it is damaged."""
 
     def common_words(self) -> frozenset[str]:
         """Those that most pages of the site have: its navigation, its footer, its language's commonest."""
@@ -142,6 +147,23 @@ def _lost_type(reply: Reply, evidence: Evidence) -> Finding | None:
     return held("type", f"it was {old.media_type}, and is now {new.media_type}")
 
 
+def _lost_file(reply: Reply, evidence: Evidence) -> Finding | None:
+    """A script that hands out files has often sent their type before it fails."""
+    old, new = reply.old, reply.version
+    if not (old and old.body and new.body) or old.body == new.body or media.is_page(old.media_type):
+        return None
+    start = evidence.start(new, reply.content) if new.body.size <= _LARGEST_ERROR else None
+    now = media.BINARY if start is None else media.looks_like(start)
+    # Markup is in its place in SVG and XML, and text in any type of text.
+    is_fitting = media.is_text(new.media_type) and (now == media.PLAIN or (now and "xml" in new.media_type))
+    if now != media.BINARY and not is_fitting and (before := evidence.start(old)):
+        was = media.looks_like(before)
+        if was == media.BINARY or (now != was and now != media.PLAIN and not before.startswith(b"<")):
+            shown = {media.HTML: "a web page", media.PLAIN: "plain text"}.get(now, "nothing")
+            return held("type", f"it was {old.media_type}, and now holds {shown}")
+    return _doubt(REDRAWN, "the picture is new") if new.media_type.startswith("image/") else None
+
+
 def changes_type(old: Version, new: Version) -> bool:
     """A picture in another format is no such change, and neither is one kind of download for another."""
     one, other = old.media_type, new.media_type
@@ -193,6 +215,6 @@ def _doubt(code: str, reason: str) -> Finding:
     return Finding(Outcome.HELD, Verdict(DOUBT, f"{reason}; the rest of the run will tell why", code=code))
 
 
-_TESTS = (_challenge, _refusal, _redirect, _appeared, _lost_bytes, _lost_type, _lost_content)
+_TESTS = (_challenge, _refusal, _redirect, _appeared, _lost_bytes, _lost_type, _lost_file, _lost_content)
 # Redirects are still looked at, so that accepting a move to another host loses no page that was dropped.
 _ACCEPTING = (_refusal, _redirect)

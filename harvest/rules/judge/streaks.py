@@ -31,6 +31,8 @@ class Answer(NamedTuple):
 def likeness(status: int, location: str | None, title: str, fingerprint: int) -> Likeness:
     if location:
         return "redirect", location.partition("?")[0]
+    if status in (204, 205):
+        return "absent", status
     if status < 300 or status == 304:
         return "page", title or fingerprint
     if status == 429 or status >= 500:

@@ -14,13 +14,14 @@ from harvest import urls
 from harvest.data.records import Entry, Outcome, Verdict, Version
 from harvest.parse import media
 from harvest.parse.profile import share_kept
-from harvest.rules.judge.reply import APPEARED, Evidence, Finding, changes_type, held, taken
+from harvest.rules.judge.reply import APPEARED, REDRAWN, Evidence, Finding, changes_type, held, taken
 
 _MANY = 10
 _FEW = 3  # enough on a small site, where they are a large enough share of its pages
 _SHARE_ALIKE = 0.3
 _SHARE_EMPTIED = 0.1
 _SHARE_WHOLESALE = 0.6
+_SAMPLE = 15
 
 _SENT_HOME = Finding(Outcome.GONE, Verdict("error", "it now redirects to the home page", code="absent"))
 
@@ -51,8 +52,8 @@ def settle(
             yield doubt.entry, taken(doubt.new)
         else:
             suspects.append(doubt)
-    findings = {} if accept else _of_groups(suspects, pages)
-    wholesale = None if accept else _wholesale(suspects, pages)
+    wholesale = None if accept else _wholesale(suspects, pages, evidence)
+    findings = {} if accept else _of_groups(suspects, pages, wholesale)
     for doubt in suspects:
         yield doubt.entry, findings.get(doubt) or _alone(doubt, accept)
     stand_ins = {
@@ -76,11 +77,10 @@ def _has_moved(doubt: Doubt, evidence: Evidence) -> bool:
     return share_kept(before - evidence.common_words() or before, evidence.profile(shown).words) >= 0.5
 
 
-def _of_groups(suspects: list[Doubt], pages: int) -> dict[Doubt, Finding]:
+def _of_groups(suspects: list[Doubt], pages: int, wholesale: Finding | None) -> dict[Doubt, Finding]:
     def enough(share: float) -> float:
         return min(_MANY, max(min(_FEW, max(pages, 2)), share * pages))
 
-    wholesale = _wholesale(suspects, pages)
     findings = dict.fromkeys(suspects, wholesale) if wholesale else {}
     emptied = [doubt for doubt in suspects if doubt.entry.code == "emptied"]
     if len(emptied) >= enough(_SHARE_EMPTIED):
@@ -96,11 +96,27 @@ def _of_groups(suspects: list[Doubt], pages: int) -> dict[Doubt, Finding]:
     return findings
 
 
-def _wholesale(suspects: list[Doubt], pages: int) -> Finding | None:
+def _wholesale(suspects: list[Doubt], pages: int, evidence: Evidence) -> Finding | None:
     lost = sum(d.entry.code in ("emptied", "swapped") or bool(d.target and d.shown) for d in suspects)
-    if lost < max(_FEW, _SHARE_WHOLESALE * pages):
+    if lost < max(_FEW, _SHARE_WHOLESALE * pages) or _have_shifted(suspects, lost, evidence):
         return None
     return held("wholesale", f"{lost:,} of the site's {pages:,} pages have lost their content at once")
+
+
+def _have_shifted(suspects: list[Doubt], lost: int, evidence: Evidence) -> bool:
+    """Whether the old texts are still there at other addresses, as when a long list gets new entries."""
+    swapped, common = [d for d in suspects if d.entry.code == "swapped"], evidence.common_words()
+    if 2 * len(swapped) <= lost:
+        return False
+    sample = [evidence.profile(d.old).words - common for d in swapped[:: max(1, len(swapped) // _SAMPLE)]]
+    missing = sample
+    for doubt in swapped:
+        new = evidence.profile(doubt.new).words - common
+        # A text may now be spread over two pages.
+        missing = [old for old in missing if len(old & new) < 0.4 * max(len(old), len(new))]
+        if 2 * len(missing) < len(sample):
+            return True
+    return False
 
 
 def _alone(doubt: Doubt, accept: bool) -> Finding:
@@ -129,4 +145,6 @@ def _grouped(doubts: Iterable[Doubt], key: Callable[[Doubt], Hashable]) -> Itera
 def _became_one(doubt: Doubt) -> Finding:
     if doubt.target:
         return held("alike", f"like many others, it now redirects to {doubt.target.partition('?')[0]}")
+    if doubt.entry.code == REDRAWN:
+        return held("alike", "it now shows the same picture as many others")
     return held("alike", f"it now shows the same page as many others, titled {doubt.new.title[:80]!r}")

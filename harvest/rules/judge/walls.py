@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from urllib.parse import parse_qsl
 
-from harvest import urls
+from harvest import urls, vocabulary
 from harvest.data.records import Links, Verdict
 from harvest.parse.model import Kind
 from harvest.parse.profile import Profile
@@ -14,16 +14,13 @@ WALL = "wall"
 _POSTING_FORM = Kind.FORM | Kind.MENTION
 _MOST_LINKS = 10
 _MOST_WORDS = 250
-
-
-def has_form(links: Links) -> bool:
-    return links.asks_password or _POSTING_FORM in links.kinds
+_MOST_WORDS_WITHOUT_FORM = 80
 
 
 def wall(
     start: str, url: str, links: Links, page: Profile, in_folder: bool, answers_all: Callable[[], bool]
 ) -> Verdict | None:
-    """`start` led to the page at `url`, which has a form.
+    """`start` led to the page at `url`.
 
     `answers_all` asks for an address that cannot exist, and says whether it gives this page too.
     """
@@ -34,9 +31,17 @@ def wall(
         by_address = elsewhere and (returns or not in_folder or names_sign_in(url))
         if by_address or (is_bare and answers_all()):
             return Verdict(WALL, "a login page", "auth", code="sign-in")
-    elif is_bare and (returns or answers_all()):
+    elif is_bare and _asks_something(links, page, elsewhere) and (returns or answers_all()):
         return Verdict(WALL, "a consent page or an age gate", "harvest login", code="consent")
     return None
+
+
+def _asks_something(links: Links, page: Profile, elsewhere: bool) -> bool:
+    """A gate may work by script or by a link. So may an app or a site of one page, so words must tell."""
+    if _POSTING_FORM in links.kinds:
+        return True
+    is_short = len(page.words) < _MOST_WORDS_WITHOUT_FORM
+    return elsewhere and is_short and not page.words.isdisjoint(vocabulary.items("wall", "words"))
 
 
 def _carries(url: str, start: str) -> bool:
