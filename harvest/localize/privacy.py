@@ -19,14 +19,18 @@ _NAME = (
     rb"[\w.-]{0,40}|_token)"
 )
 _VALUE = rb"([\w+/=.:%-]{8,})"
+_QUOTE = rb"""(?:\\?["'`]|&quot;|&#0*3[49];)"""
+# A name and its value in an assignment, as the first of a group, in a call, or as a header's two arguments.
+_GIVES = rb"(?:%b?\s*[:=]\s*(?:\{\s*%b\w+%b\s*:\s*)?|(?<=Middleware)\(\s*)" % (_QUOTE, _QUOTE, _QUOTE)
 _ASSIGNED = re.compile(
-    rb"""(?<![\w.-])%b(?:\\?["']|&quot;)?\s*[:=]\s*(?:\\?["']|&quot;)%b""" % (_NAME, _VALUE), re.IGNORECASE
+    rb"(?<![\w.-])(?:%b%b|x-[cx]srf-?token%b,\s*)%b%b" % (_NAME, _GIVES, _QUOTE, _QUOTE, _VALUE),
+    re.IGNORECASE,
 )
 _IN_QUERY = re.compile(rb"(?:[?&]|&amp;|&#0*38;|\\u0026)%b=%b" % (_NAME, _VALUE), re.IGNORECASE)
 # A file that an earlier harvest named after its query must still be found.
 _NOT_IN_FILE_NAME = rb"(?![\w%=+-]*\.[a-z]\w{1,4}\b)"
 _FIELD = re.compile(
-    rb"""<(?:input|meta)(?=[^>]*\s(?:name|id)=["']?%b["'\s>/])[^>]*\s(?:value|content)=["']?%b"""
+    rb"""<(?:input|meta)(?=[^>]*\s(?:name|id)=["']?(?:[\w\[\]]{0,40}\[)?(?:%b|token)["'\s>/\]])[^>]*\s(?:value|content)=["']?%b"""
     % (_NAME, _VALUE),
     re.IGNORECASE,
 )
