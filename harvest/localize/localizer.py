@@ -20,6 +20,7 @@ from harvest.data.bodies import LARGE
 from harvest.data.records import Entry
 from harvest.data.snapshot import Snapshot
 from harvest.errors import DamagedBodyError
+from harvest.localize import notices
 from harvest.localize.addresses import Addresses, quoted
 from harvest.localize.deadline import MOST_NAMED, SECONDS, Deadline, placeholder
 from harvest.localize.file_names import FileNames
@@ -60,6 +61,9 @@ class Localizer:
         recipes = Recipes(self._snapshot, self._config, self._names, self._early_addresses, self._overlay)
         named = self._names.name_early(entries)
         self._write_each((entry for entry in named if self._files.has_room_for(entry.size)), recipes)
+        # The last pass may find these pages current, and then tells only by this file that it is needed.
+        if not (self._folder / notices.SCRIPT).exists():
+            recipes.scripts.write_notices(self._folder)
 
     def write_all(self, deadline: Deadline | None = None, starts: Sequence[Entry] = ()) -> list[Entry]:
         """Returns the entries whose bodies proved damaged. `starts` and what they need come first."""
