@@ -1,8 +1,10 @@
 """One URL's way: lease, ask, judge, record, offer."""
 
 import sqlite3
+import threading
 import time
 import traceback
+from contextlib import nullcontext
 
 from harvest import registry, urls
 from harvest.crawl.frontier.queues import Frontier, Lease
@@ -26,6 +28,9 @@ from harvest.rules.judge.reply import Finding, judge
 from harvest.rules.reply_filters import ReplyFilters
 from harvest.stop import Stop
 
+# Bodies that wait to be parsed. Fetching further ahead only takes memory, and is lost to a kill.
+_MOST_UNREAD = 8
+
 
 class Worker:
     """One object serves all threads of the pool."""
@@ -43,6 +48,7 @@ class Worker:
         self._robots = registry.get(Robots)
         self._stop = registry.get(Stop)
         self._walk = registry.get(Walk)
+        self._reading = threading.Semaphore(_MOST_UNREAD)
         self._trials, self._switches = registry.get(Trials), Switches()
         self._fetcher, self._recorder, self._redirects = registry.get(Fetcher), Recorder(), Redirects()
 
@@ -77,8 +83,9 @@ class Worker:
         self._progress.check_room_for_a_file()
         versions, sent = self._data.versions(entry), time.monotonic()
         download = self._fetcher.ask(entry, versions, self._redirects.referer(entry))
-        self._frontier.vacate(lease, download.response)
-        reply = self._fetcher.read(entry, versions, download)
+        with self._reading if download.content else nullcontext():
+            self._frontier.vacate(lease, download.response)
+            reply = self._fetcher.read(entry, versions, download)
         self._trials.examine(reply)
         self._switches.take(entry, download.response.deferred_cookies)
         finding = judge(reply, self._evidence, self._accept)

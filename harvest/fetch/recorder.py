@@ -52,11 +52,13 @@ class Recorder:
     def _bears_out(self, reply: Reply) -> bool:
         """A guess is at a file or a sitemap. Many sites answer any address with a page or a redirect."""
         version = reply.version
-        if not reply.entry.accepted & Kind.SITEMAP:
-            return bool(version.redirect or (version.body and not media.is_page(version.media_type)))
+        is_sitemap = reply.entry.accepted & Kind.SITEMAP
         if version.redirect:
-            return urls.extension(self._data.catalog[version.redirect[0]].url) in ("xml", "gz")
-        return bool(version.body) and version.media_type.endswith("/xml")
+            url, target = reply.entry.url, self._data.catalog[version.redirect[0]].url
+            is_alike = urls.extension(target) in (urls.extension(url), "gz")
+            return is_alike and target.lower() != url.lower()  # a wiki only respells what it is asked for
+        is_fit = version.media_type.endswith("/xml") if is_sitemap else not media.is_page(version.media_type)
+        return bool(version.body) and is_fit
 
     def _record_body(self, reply: Reply, finding: Finding) -> None:
         entry, version = reply.entry, reply.version

@@ -68,10 +68,9 @@ class Guessing(Phase):
             return guesses.in_text(content)
         from harvest.parse.chunks import chunk_names
 
-        # A bundle lists the files that it was made from.
-        named = [
-            text for text in guesses.in_text(content) if source.size < _BUNDLE or not _SOURCE.fullmatch(text)
-        ]
+        # A bundle lists the files that it was made from. A script that a program puts together is one too.
+        is_bundle = source.size >= _BUNDLE or urls.extension(source.url) == "php"
+        named = [text for text in guesses.in_text(content) if not (is_bundle and _SOURCE.fullmatch(text))]
         return chunk_names(content) + named
 
     def _is_promising(self, text: str) -> bool:

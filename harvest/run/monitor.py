@@ -14,7 +14,7 @@ from harvest.events import Events
 from harvest.progress import Progress
 from harvest.stop import Stop
 
-_TICK = 0.05  # seconds between commits, which bounds what a kill makes the next run repeat
+_TICK = 0.04  # seconds between commits, which bounds what a kill makes the next run repeat
 _SECONDS_BETWEEN_REPORTS = 0.2
 _TIMELINE_POINTS = 200
 _TIMEOUTS_TO_A_STANDSTILL = 20
