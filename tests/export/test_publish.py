@@ -46,6 +46,7 @@ def published():
         site.routes |= {target: moved(location) for target, location in MOVES.items()}
         site.routes |= {
             "/": html(body + linking(*ODD, *MOVES, "/latin.html"), head),
+            "/dir/": Reply(site.routes["/dir/"], headers={"Link": f"<{site.url}?p=7>; rel=shortlink"}),
             "/feed/": Reply(feed, "application/rss+xml"),
             "/latin.html": Reply("Crêpes".encode("cp1252"), "text/html; charset=cp1252"),
         }
@@ -103,7 +104,7 @@ def test_every_address_answers_as_it_did(published, server):
             status, headers, body = get(port, target)
             assert (target, status, headers["Content-Type"]) == (target, 200, "text/html; charset=utf-8")
             assert f"page{number}x" in body
-        for target, location in MOVES.items():
+        for target, location in (MOVES | {"/?p=7": "/dir/"}).items():
             status, headers, _ = get(port, target)
             given = headers["Location"].removeprefix(f"http://127.0.0.1:{port}")
             assert (status, given) == (301, location.replace("$", "%24"))

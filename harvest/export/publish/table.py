@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
@@ -15,6 +16,7 @@ from harvest.rules.spelling import TRACKER
 OWN = f"/{OWN_FOLDER}/"
 
 _PLAIN_FILE = re.compile(r"(?:/[A-Za-z0-9_][A-Za-z0-9_.@+-]{0,99}){1,12}")
+_SHORT_LINK = re.compile(r'<([^<>]*)>\s*;\s*rel="?shortlink', re.IGNORECASE)
 _UNIT = re.compile(r"%[0-9A-Fa-f]{2}|.")
 # Escaped, these mean something else than they do plain.
 _IN_PATH, _IN_QUERY = b"/", b"&=+"
@@ -58,6 +60,8 @@ class Table:
             key = _key(self.target(entry.url))
             if key not in rows and (row := self._row(entry)):
                 rows[key] = row
+        for row in self._short_links():
+            rows.setdefault(_key(row.target), row)
         # The one that takes any query must come after the others of its path.
         self.rows = sorted(rows.values(), key=lambda row: (row.path, not row.query, row.query))
 
@@ -86,13 +90,21 @@ class Table:
                 versions = reversed(snapshot.data.versions(entry))
                 status = next((v.status for v in versions if v.redirect == redirect), 302)
                 status = 302 if status == 300 else status
-                return Row(target, status=status, location=quote(location, "/:?#[]@!&()*+,;=%"))
+                return _redirect(target, status, location)
         if not (version := snapshot.copy(entry)):
             return None
         file = self._file(target, version.media_type)
         self.copies[file] = entry, version
         any_query = bool(entry.template) and urls.extension(entry.url) in ("html", "htm")
         return Row(target, file, version.content_type, any_query=any_query)
+
+    def _short_links(self) -> Iterator[Row]:
+        """A page names them in a header. No crawl follows that, but other sites link to them."""
+        for entry, version in sorted(self.copies.values(), key=lambda copy: len(copy[0].url)):
+            links = ",".join(value for name, value in version.headers if name.lower() == "link")
+            short = urls.resolve(entry.url, found[1]) if (found := _SHORT_LINK.search(links)) else None
+            if short and self.is_own(short) and self.is_own(entry.url):
+                yield _redirect(self.target(short), 301, self.reference(entry.url))
 
     def _file(self, target: str, media_type: str) -> str:
         """At its own path, if that is safe on any disk and its ending tells the truth."""
@@ -116,6 +128,11 @@ class Table:
             "html" if media_type == media.HTML else next(iter(media.EXTENSIONS.get(media_type, ())), "bin")
         )
         return f"{OWN}files/{digest[:2]}/{digest[2:24]}.{ending}"
+
+
+def _redirect(target: str, status: int, location: str) -> Row:
+    """nginx has no escape for `$`, so that and quotes are escaped as in a URL."""
+    return Row(target, status=status, location=quote(location, "/:?#[]@!&()*+,;=%"))
 
 
 def _site(url: str) -> str:
