@@ -122,6 +122,7 @@ class Session:
         seen = self._looks(url, account)
         if memory and memory.looks and not seen:
             raise StoppedError(f"{url} now looks as it does to a stranger. {_RENEWAL}")
+        clue &= ~Clue.STRANGER  # that went by an earlier run's looks, and the site may have a new design
         harmless = ~SHUT_OUT | (0 if account.has_session else Clue.LOGIN_FORM)
         if clue & ~(memory.usual if memory and not memory.by_password else harmless):
             refusal = f"{url} does not accept the {account.means}."
@@ -133,9 +134,7 @@ class Session:
             self._events.log("warning", f"{url} does not look signed in; the cookies may be out of date")
         telling = not clue and bool(to_stranger or way_out or account.challenge)
         # A bare page means something only on a site that otherwise has a link to sign out.
-        self._witness_for(account, clue if way_out else clue | Clue.BARE).telling = telling or bool(
-            seen.stranger
-        )
+        self._witness_for(account, clue if way_out else clue | Clue.BARE).telling = telling or bool(seen)
         self._memory[account.origin].looks = seen
         self._data.put_note("signed_in", self._memory)
 

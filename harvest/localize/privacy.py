@@ -30,13 +30,15 @@ _IN_QUERY = re.compile(rb"(?:[?&]|&amp;|&#0*38;|\\u0026)%b=%b" % (_NAME, _VALUE)
 # A file that an earlier harvest named after its query must still be found.
 _NOT_IN_FILE_NAME = rb"(?![\w%=+-]*\.[a-z]\w{1,4}\b)"
 _FIELD = re.compile(
-    rb"""<(?:input|meta)(?=[^>]*\s(?:name|id)=["']?(?:[\w\[\]]{0,40}\[)?(?:%b|token)["'\s>/\]])[^>]*\s(?:value|content)=["']?%b"""
-    % (_NAME, _VALUE),
+    rb"""<(?:input|meta)(?=[^>]*\s(?:name|id)=["']?(?:[\w\[\]]{0,40}\[)?(?:%b|token)["'\s>/\]])"""
+    rb"""[^>]*\s(?:value|content)=["']?%b""" % (_NAME, _VALUE),
     re.IGNORECASE,
 )
 _HINT = re.compile(rb"srf|nonce|sesskey|tok|form_?(?:key|hash)")
 # Words such as `csrftoken` and `X-CSRF-Token` name a token, and are none.
 _WORDS = re.compile(rb"[A-Za-z_./:-]+")
+# In '&nonce='+value+'&', the quote ends a string and code follows.
+_CODE = re.compile(rb"\+(?:\D*|.*\..*|.*\+)")
 MARKUP = re.compile(rb"<script\b.*?(?:</script|\Z)|<[a-z][^>]*>?", re.IGNORECASE | re.DOTALL)
 
 
@@ -87,6 +89,7 @@ class Privacy:
             if _HINT.search(part.lower())
             for value in _ASSIGNED.findall(part) + _IN_QUERY.findall(part) + _FIELD.findall(part)
             if not _WORDS.fullmatch(value) or (len(value) >= 20 and value.isalpha())
+            if not _CODE.fullmatch(value)
         }
         for value in sorted(found.union(map(str.encode, self._start_secrets)), key=len, reverse=True):
             if not value.startswith((b"/", b"http:", b"https:")):

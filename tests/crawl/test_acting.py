@@ -145,8 +145,9 @@ def test_the_browser_is_held_to_the_same_guard(mirror, site, chromium):
 class Club:
     """Its pages show a teaser once the session has ended. Nothing in them is English."""
 
-    def __init__(self, site, folder):
-        self.left = 10**6
+    def __init__(self, site, folder, invitation):
+        self.left, self.invitation = 10**6, invitation
+        self.account = "<button>Oma tili</button>"
         self.auth = {"cookies": str(folder / "cookies.txt")}
         (folder / "cookies.txt").write_text("127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\tabc\n")
         site.routes["/robots.txt"], site.fallback = site.fallback, self.answer
@@ -154,15 +155,18 @@ class Club:
     def answer(self, request):
         self.left -= bool(request.headers["Cookie"])
         is_member = self.left > 0 and request.headers["Cookie"]
-        menu = "<button>Oma tili</button>" if is_member else "<button>Liity nyt</button>"
+        menu = self.account if is_member else self.invitation
         menu += "".join(f"<a href=/a{n}>{n}</a>" for n in range(30))
         return html(menu + words(request.target) + " MEMBERS" * bool(is_member))
 
 
-def test_a_session_that_ends_is_noticed_from_the_pages_in_any_language(mirror, site, tmp_path):
-    club = Club(site, tmp_path)
+@pytest.mark.parametrize("invitation", ["<button>Liity nyt</button>", ""])
+def test_a_session_that_ends_is_noticed_from_the_pages_in_any_language(mirror, site, tmp_path, invitation):
+    club = Club(site, tmp_path, invitation)
     for club.left, status in [(15, 3), (10**6, 0), (0, 3), (20, 3)]:
         result = mirror(site.url, auth=club.auth)
         assert result.status == status and ("Renew" in result.output) == bool(status)
         assert result.urls and all("MEMBERS" in result.text(url) for url in result.urls)
     assert len(result.urls) == 31
+    club.left, club.account = 10**6, "<button>Profiili</button>"
+    assert mirror(site.url, auth=club.auth).status == 0

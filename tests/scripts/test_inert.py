@@ -164,13 +164,17 @@ def test_a_sessions_tokens_are_blanked(site, mirror, signed_in, private):
         html("""<meta content=AAAA1111aaaa name=csrf-token><a href=/do?_wpnonce=bbbb2222bb>x</a>
         <input name=authenticity_token value="CCCC+3333/c=="><p>csrf_token = "example12345"</p>
         <script>var api = {"ajaxNonce": "dddd4444dd", csrfHeader: "X-CSRF-Token", pageToken: "eeee5555ee"}
+        f = () => [x.setRequestHeader("X-CSRF-Token", "gggg7777gg"), '?_nonce='+theNonce+'&']
+        g = {"nonces": {"save": "hhhh8888hh"}}</script><input name="user[_token]" value=iiii9999ii><script>
         self.nonce=_module2.value; fetch('/d.json')</script>""")
     )
     site.routes["/d.json"] = data('{"xsrf": "ffff6666ff"}')
     result = mirror(site.url, **(signed_in if private else {}))
     held = "".join((result.site / name).read_text() for name in result.files)
     tokens = ("AAAA1111aaaa", "bbbb2222bb", "CCCC+3333/c==", "dddd4444dd", "ffff6666ff")
-    assert [token in held for token in tokens] == [not private] * 5
+    tokens += ("gggg7777gg", "hhhh8888hh", "iiii9999ii")
+    assert [token in held for token in tokens] == [not private] * len(tokens)
+    assert "+theNonce+" in held
     assert all(word in held for word in ("example12345", "X-CSRF-Token", "eeee5555ee", "_module2.value"))
 
 

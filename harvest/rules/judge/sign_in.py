@@ -59,9 +59,11 @@ class Looks(Struct):
         return bool(self.member or self.stranger)
 
     def is_strangers(self, page: bytes) -> bool:
-        if not self.stranger:
+        if not (self and page):
             return False
         shown = marks(page)
+        if not self.stranger:  # the site only leaves things out for a stranger
+            return shown.isdisjoint(self.member)
         return len(shown & self.stranger) > len(shown & self.member)
 
 
