@@ -22,11 +22,13 @@ ANCESTORS = 12
 _FREE_STEPS = 2
 _NEW_WORDS = 2
 _NEW_PHRASES = 12  # more than a shuffled sidebar, a date and a hit counter bring
+_NEW_TITLES = 5  # of links; a sidebar of popular posts soon has no more
 _FIGURE_DIGITS = 6
 _LARGEST_GENERATED_PICTURE = 4096  # bytes, as of a QR code
 
-# Links are left out, since a list of popular posts is no content. What they lead to counts instead.
-_NOT_CONTENT = re.compile(r"<a\s[^>]*>.{0,2000}?</a>|<style\b.*?</style>|<[^<>]*>", re.IGNORECASE | re.DOTALL)
+# The words of links are left out, since a list of popular posts is no content. Only whole titles count.
+_LINK = re.compile(r"<a\s[^>]*>(.{0,2000}?)</a>", re.IGNORECASE | re.DOTALL)
+_MARKUP = re.compile(r"<style\b.*?</style>|<[^<>]*>", re.IGNORECASE | re.DOTALL)
 _MOMENT = re.compile(r"\d+:\d\d(?::\d\d)?|\d{4}-\d\d-\d\d|\b(?:1[6-9]|2[0-2])\d\d\b|\w*[^\W\d]\w*")
 _NUMBER = re.compile(r"\d+")
 
@@ -42,7 +44,9 @@ def kinship(url: str, ancestors: list[str]) -> Kinship | None:
     if steps := sum(shape(ancestor) == own for ancestor in ancestors):
         return Kinship(own, steps <= _FREE_STEPS)
     grown = takewhile(lambda pair: varies(*pair), zip((url, *ancestors), ancestors, strict=False))
-    return Kinship(f"{urls.origin(url)}/...", False) if len(list(grown)) > _FREE_STEPS else None
+    # A long chain whose addresses have no common shape. What hangs on another family speaks for that one.
+    is_far = len(set(map(shape, ancestors))) == ANCESTORS
+    return Kinship(f"{urls.origin(url)}/...", False) if is_far or len(list(grown)) > _FREE_STEPS else None
 
 
 def trapped(family: str) -> Verdict:
@@ -55,18 +59,24 @@ class Novelty:
     def __init__(self) -> None:
         self._words: set[int] = set()
         self._phrases: set[int] = set()
+        self._titles: set[int] = set()
         self._files: set[bytes] = set()
 
     def of_page(self, url: str, markup: str) -> bool:
         """Take a page in, and say whether it was news. What echoes its own address is not."""
-        text = _NOT_CONTENT.sub("\n", markup)
+        text = _MARKUP.sub("\n", _LINK.sub("\n", markup))
         echoes = set(word_list(unquote(urls.target(url)).replace("_", " ")))
         words = [word for word in word_list(text) if word not in echoes]
         phrases = {*map(hash, zip(words, words[1:], words[2:], strict=False)), *map(hash, _figures(text))}
         new_words, new_phrases = set(map(hash, words)) - self._words, phrases - self._phrases
         self._words |= new_words
         self._phrases |= new_phrases
-        return len(new_words) >= _NEW_WORDS or len(new_phrases) >= _NEW_PHRASES
+        titles = (word_list(_MARKUP.sub(" ", title)) for title in _LINK.findall(markup))
+        new_titles = {hash(frozenset(title) - echoes) for title in titles} - self._titles
+        self._titles |= new_titles
+        return (
+            len(new_words) >= _NEW_WORDS or len(new_phrases) >= _NEW_PHRASES or len(new_titles) >= _NEW_TITLES
+        )
 
     def of_file(self, url: str, version: Version) -> bool:
         assert version.body

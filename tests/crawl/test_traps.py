@@ -1,5 +1,6 @@
 """Endless sites end, and real ones are whole."""
 
+import base64
 import calendar
 import datetime
 import itertools
@@ -65,6 +66,24 @@ def test_a_list_of_figures_is_whole(mirror, site):
 
     numbered(site, table, last=60)
     assert len(mirror(site.url, trap_budget=5).urls) == 61
+
+
+def test_a_list_of_nothing_but_links_elsewhere_is_whole(mirror, site, other_site):
+    def page(n):
+        links = (f'<li><a href="{other_site.url}{n}/{at}">{words(n * 10 + at, 3)}</a>' for at in range(10))
+        return linking(f"?n={n + 1}", text="".join(links))
+
+    numbered(site, page, last=40)
+    assert len(mirror(site.url, trap_budget=5).urls) == 41
+
+
+@pytest.mark.parametrize("is_honest", [True, False])
+def test_a_chain_of_opaque_addresses_goes_on_only_while_it_brings_something(mirror, site, is_honest):
+    slugs = [base64.urlsafe_b64encode(random.Random(n).randbytes(6)).decode() for n in range(60)]
+    for slug, following in itertools.pairwise(["", *slugs]):
+        site.routes[f"/{slug}"] = linking(f"/{following}", text=words(slug) if is_honest else "No events")
+    saved = len(mirror(site.url, trap_budget=5).urls)
+    assert saved == 60 if is_honest else saved < 30
 
 
 def test_a_photo_sequence_is_whole(mirror, site, other_site):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from harvest import registry
 from harvest.config.schema import Config
+from harvest.data.catalog import MAX_REDIRECTS
 from harvest.data.manager import DataManager
 from harvest.data.records import NOWHERE, Entry, Verdict
 from harvest.parse.model import Kind
@@ -64,11 +65,11 @@ class Budgets:
         return self.families[found.family] if found else None
 
     def _ancestors(self, page: Entry) -> list[str]:
-        found = []
-        for _ in range(ANCESTORS):
+        found: list[str] = []
+        for _ in range(ANCESTORS * MAX_REDIRECTS):
             if not page.redirect:
                 found.append(page.url)
-            if page.parent == NOWHERE:
+            if page.parent == NOWHERE or len(found) == ANCESTORS:
                 break
             page = self._catalog[page.parent]
         return found
