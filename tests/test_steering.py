@@ -1,6 +1,7 @@
 """Narrowing and widening a mirror, as a user tries it."""
 
 import re
+import threading
 
 import pytest
 
@@ -62,6 +63,18 @@ def test_prune_drops_what_the_config_now_excludes_after_asking(mirror, manual, s
     result = mirror.command("prune", "--excluded", "--yes")
     assert paths(result, manual) == LANGUAGE and len(result.files) == len(LANGUAGE)
     assert mirror.command("check").status == 0
+
+
+def test_prune_keeps_a_page_within_the_depth_that_was_first_found_by_a_longer_way(mirror, site):
+    found = threading.Event()
+    site.routes = {"/": linking("slow", "a"), "/a": linking("b"), "/b": linking("c"), "/c": linking("x")}
+    site.routes["/slow"] = lambda request: found.wait(10) and linking("x")
+    site.routes["/x"] = lambda request: found.set() or html("<img src=x.png><a href=y>far</a>")
+    site.routes |= {"/x.png": image(), "/y": html("three away")}
+    mirror(site.url)
+    with (mirror.folder / "project.yaml").open("a") as config:
+        config.write("depth: 2")
+    assert paths(mirror.command("prune", "--excluded", "--yes"), site) == set(site.routes) - {"/c", "/y"}
 
 
 def test_a_dry_run_shows_a_tree_and_what_would_be_added_and_downloads_no_file(mirror, manual):

@@ -30,6 +30,7 @@ class Kind(IntEnum):
 NEEDED = (
     Kind.FRAME | Kind.IMAGE | Kind.STYLE | Kind.SCRIPT | Kind.ASSET | Kind.MODULE | Kind.DATA | Kind.WORKER
 )
+ONE_HOP = Kind.LINK | Kind.FEED  # what counts towards a depth
 NOT_FETCHED = Kind.FORM | Kind.MENTION
 READ_BY_SCRIPTS = Kind.MODULE | Kind.DATA | Kind.WORKER
 

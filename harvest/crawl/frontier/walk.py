@@ -22,7 +22,7 @@ from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Links, Outcome, Verdict, Version
 from harvest.parse import media
 from harvest.parse.controls import Control
-from harvest.parse.model import NEEDED, NOT_FETCHED, Kind
+from harvest.parse.model import NEEDED, NOT_FETCHED, ONE_HOP, Kind
 from harvest.progress import Progress
 from harvest.rules.acting import ACTING
 from harvest.rules.families import item_family
@@ -37,7 +37,6 @@ from harvest.rules.skip_lists import SAME_PAGE, SkipLists
 _EVERY_KIND = ~NOT_FETCHED
 _READ_AS_PAGE = Kind.START | Kind.LINK | Kind.REFRESH | Kind.FEED
 _SHOWN_AS_PAGE = _READ_AS_PAGE | Kind.FRAME | Kind.ASSET
-_ONE_HOP = Kind.LINK | Kind.FEED
 _MAY_BE_ENDLESS = Kind.LINK | Kind.REFRESH | Kind.FRAME | Kind.STYLE
 _ANSWERED = (Outcome.SAVED, Outcome.REDIRECTED, Outcome.GONE, Outcome.HELD)
 
@@ -203,7 +202,7 @@ class Walk:
                 for entry, kind in pairs
                 if entry.walk != number
                 or not entry.accepted & kind
-                or entry.depth > depth + bool(kind & _ONE_HOP)
+                or entry.depth > depth + bool(kind & ONE_HOP)
                 or entry.external_depth > external_depth
             ]
         else:
@@ -286,7 +285,7 @@ class Walk:
     def _distance(self, entry: Entry, kind: int, page: Entry | None, direct: bool) -> tuple[int, int]:
         if page is None or kind == Kind.START:
             return 0, 0
-        hops = int(bool(kind & _ONE_HOP) and not direct)
+        hops = int(bool(kind & ONE_HOP) and not direct)
         abroad = not self._scope.on_site(entry.url)
         return page.depth + hops, max(1, page.external_depth + hops) if abroad else 0
 
