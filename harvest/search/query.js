@@ -28,6 +28,8 @@ function termOf(typed, quoted, exact) {
     tokens[last] = tokens[last].replace(CLOSING, "");
     for (let at = 0; at <= last; at += 2) if (isProse || (at % last && JOINING.test(tokens[at]))) tokens[at] = "";
   }
+  // A star asks for longer words, as is done anyway. After one or two letters it is a term's own, as in A*.
+  if (last > 0 && !quoted && tokens[last] === "*" && tokens[last - 1].length > 2) tokens[last] = "";
   const whole = exact || quoted;
   const isLong = last > 0 && !/^[\0-\x7f]{1,2}$|^[\x80-\u07ff]$/.test(tokens[last - 1]);
   return { typed, tokens, inflected: !whole, openEnded: !whole && isLong && !tokens[last] };
@@ -39,6 +41,7 @@ function parseQuery(text, exact) {
   const parts = [...tidy(text).matchAll(PART)];
   let joins = false;
   parts.forEach(([all, minus, filter, phrase, bare], at) => {
+    if (all === "AND" && query.groups.length && at < parts.length - 1) return;
     if (all === "OR" && query.groups.length && at < parts.length - 1 && !joins) {
       joins = true;
       return;

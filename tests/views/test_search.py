@@ -78,6 +78,8 @@ QUERIES = {
     'thread -"asyncio task"': ["/code/python"],
     "medlar OR asyncio": ["/paper.pdf", "/code/cpp"],
     "thread compiled OR medlar": ["/code/cpp"],
+    "thread AND asyncio": ["/code/cpp"],
+    "medl*": ["/paper.pdf"],
     "__init__": ["/code/python"],
     "init": ["/code/python", "/vitamin"],
     "C++": ["/code/cpp"],
