@@ -23,9 +23,11 @@ def test_what_each_kind_of_control_asks_for_is_saved(site, mirror, tab, api):
         <button class=menu-toggle onclick="inner.hidden = false">Menu</button>
         <b id=inner hidden onclick="get('inner')">in</b>
         <select onchange=get(value)><option>first<option>second<option>third</select>
+        <input type=range min=1 max=3 value=2 oninput="get('year' + 'xabc'[value])"><u id=card>card</u>
         <i id=tip>tip</i><span id=delegated style=cursor:pointer>more</span><input type=search id=field>
         <script>let pages = 0, slide = 0
           tip.addEventListener('mouseenter', () => get('hover'))
+          card.addEventListener('dblclick', () => get('twice'))
           document.onclick = ({{target}}) => target == delegated && pages < 9
             && get('page' + 'abcdefghi'[pages++])
           onkeydown = ({{key}}) => key == 'ArrowRight' && (tip.title = ++slide) == 8 && get('slide')
@@ -36,6 +38,7 @@ def test_what_each_kind_of_control_asks_for_is_saved(site, mirror, tab, api):
         </script>""")
     result = mirror(site.url)
     assert api() >= {"inner", "second", "third", "hover", "pagei", "slide", "stirred", "index"}
+    assert api() >= {"yeara", "yearb", "yearc", "twice"}
     assert not site.asked("/api/suggest") and not result.run.messages
     tab.goto(result.file(site.url).as_uri())
     tab.select_option("select", "third")

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 MOST_USES = 300  # on one page
 MISSES_PER_KIND = 6
 # A control that changes the page but loads nothing is used this often in a row: a slide show may load late.
-_PATIENCE = {"key": 30, "choose": 6, "click": 4, "type": 1, "hover": 1}
+_PATIENCE = {"key": 30, "choose": 6, "slide": 6, "click": 4, "dblclick": 1, "type": 1, "hover": 1}
+_STEPPED = ("choose", "slide")  # each use takes the next value
 _WORD = re.compile(r"[^\W\d_]{5,12}")
 
 
@@ -98,7 +99,7 @@ class Explorer:
             opened = (
                 effect.after != effect.before and await self._look() and idle and control.action == "click"
             )
-            if opened or not (effect.more if control.action == "choose" else is_new or not idle):
+            if opened or not (effect.more if control.action in _STEPPED else is_new or not idle):
                 break
         return None
 

@@ -37,7 +37,7 @@ class Responder(Protocol):
 
 
 class Control(Struct):
-    """Something that a reader can click, choose from, type into or hover over, or an arrow key."""
+    """Something that a reader can click, choose from, slide, type into or hover over, or an arrow key."""
 
     id: int
     action: str

@@ -18,6 +18,7 @@
   const ACTING = `[data-method]:not([data-method=get i]), [data-turbo-method], [data-confirm], [data-turbo-confirm],
     [hx-confirm], [hx-post], [hx-put], [hx-patch], [hx-delete], [onclick*="confirm("], form[method=post i],
     [class*=danger], [download], :disabled, [contenteditable=true]`;
+  const STEPPED = ["choose", "slide"]; // each use takes the next value
   const SEARCH = /search|query|filter|find|such|recherch|busca|^q\b/i;
 
   /** @type {WeakMap<object, Set<string>>} */
@@ -48,6 +49,7 @@
   function actionFor(element, styled) {
     if (element.matches("html, body, label, option, textarea")) return "";
     if (element.matches("select")) return "choose";
+    if (element.matches("input[type=range]")) return "slide";
     if (element.matches("input:not([type=button], [type=radio], [type=checkbox])")) {
       const searches = element.type === "search" || SEARCH.test(describe(element)) || !element.form;
       return searches && ["text", "search"].includes(element.type) ? "type" : "";
@@ -63,6 +65,7 @@
       return "";
     if (element.getElementsByTagName("*").length > MOST_DESCENDANTS) return "";
     if (listens(element, "click", "mousedown", "pointerdown")) return "click";
+    if (listens(element, "dblclick")) return "dblclick";
     if (listens(element, "mouseenter", "mouseover", "pointerenter", "pointerover")) return "hover";
     const points = (/** @type {Element} */ one) => /pointer|zoom-in/.test(getComputedStyle(one).cursor);
     return styled &&
@@ -85,7 +88,9 @@
       .getAttributeNames()
       .filter((/** @type {string} */ name) => /^(data-|on)(?!harvest)/.test(name));
     const values = ["href", "src", ...data].map((name) => element.getAttribute(name) ?? "");
-    const label = action === "choose" ? "" : element.textContent.trim().slice(0, 60) || element.value || "";
+    const label = STEPPED.includes(action)
+      ? ""
+      : element.textContent.trim().slice(0, 60) || element.value || "";
     const words = `${label} ${describe(element)}`;
     return {
       id: known.push({ element, action, uses: 0 }) - 1,
@@ -170,6 +175,13 @@
   const ACTIONS = {
     hover: (element) => point(element, HOVER),
     click: (element) => point(element, `${HOVER} pointerdown mousedown pointerup mouseup click`),
+    dblclick: (element) => point(element, `${HOVER} dblclick`),
+    slide(element) {
+      const before = element.value;
+      if (element.step !== "any") element.stepUp();
+      if (element.value === before) setValue?.call(element, element.min || "0");
+      fire(element, Event, "input change");
+    },
     key(/** @type {keyof typeof KEYS} */ key) {
       fire(document.body, KeyboardEvent, "keydown keyup", {
         key,
@@ -193,6 +205,10 @@
     },
   };
 
+  /** How many uses it takes to have seen them all. @param {any} element */
+  const valuesOf = (element) =>
+    element.options ? element.length - 1 : ((element.max || 100) - element.min) / (element.step || 1) + 1;
+
   /** @param {[number, string]} _ which control, and what to type */
   async function use([id, word]) {
     const control = known[id];
@@ -207,7 +223,7 @@
       before,
       after: appearance(),
       due: due || probe.isDue(),
-      more: usable && action === "choose" && ++control.uses < element.length - 1,
+      more: usable && STEPPED.includes(action) && ++control.uses < valuesOf(element),
       routed: location.pathname !== path,
     };
   }
