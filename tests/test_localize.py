@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+import time
 
 import pytest
 
@@ -86,6 +87,22 @@ def test_writing_on_arrival_ends_in_the_same_mirror(mirror, site):
     result = mirror(site.url, localize={"when": "arrival"}, threads=1)
     assert early == [f"{site.url}a"]
     assert references(result.file(site.url)) == ["a.html"]
+
+
+def test_a_page_written_on_arrival_gets_its_notices_and_relink_restores_them(mirror, site):
+    def last(request):
+        for _ in range(200):
+            if (mirror.folder / "site" / host(site) / "index.html").exists():
+                break
+            time.sleep(0.05)
+        return html("last")
+
+    site.routes = {"/": linking("/a", text="<form action=/find><input name=q></form>"), "/a": last}
+    own = mirror(site.url).site / "_harvest"
+    assert (own / "notices.js").exists() and (own / "search.html").exists()
+    shutil.rmtree(own)
+    mirror.command("relink")
+    assert (own / "notices.js").exists() and (own / "search.html").exists()
 
 
 def test_only_a_get_form_to_a_static_page_becomes_local(mirror, site):

@@ -47,6 +47,8 @@ class Localizer:
         self._forecast = Forecast(self._data, self._names)
         self._early_addresses = self._addresses(self._forecast, self._forecast.name)
         self._swept = False
+        # On record, since the pages that have the script may all be written before the last pass.
+        self._has_notices = bool(self._names.recorded and self._data.note("notices", bool))
         self._deadline = Deadline()
         self._first: set[Entry] = set()
 
@@ -72,6 +74,7 @@ class Localizer:
         self._names.settle(catalog, MOST_NAMED if deadline.is_set else None)
         addresses = self._addresses(self._snapshot, self._name_to_link)
         recipes = Recipes(self._snapshot, self._config, self._names, addresses, self._overlay)
+        recipes.scripts.notices.used = self._has_notices
         others, sheets, pages = self._in_order(self._to_look_at(recipes))
         if self._names.recorded:
             self._data.site_written(None)
@@ -196,6 +199,9 @@ class Localizer:
             return
         self._sweep_drafts()
         content = recipes.content(recipe)
+        if recipes.scripts.notices.used and self._names.recorded and not self._has_notices:
+            self._has_notices = True
+            self._data.put_note("notices", True)
         modified = _timestamp(recipe.version.header("last-modified"))
         name = self._names.name(entry)
         checksum = self._files.write(entry, name, recipe.body if content is None else content, modified)

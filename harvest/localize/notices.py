@@ -40,7 +40,7 @@ class Notices:
 
     def __init__(self, snapshot: Snapshot, privacy: Privacy) -> None:
         self._snapshot, self._privacy = snapshot, privacy
-        self.used = False  # some page of this pass has the script
+        self.used = False  # some page has the script
 
     def tag(self, page: Entry, name: str, links: Links, found: list[Address], text: bytes) -> bytes:
         """Empty for a page from which a reader cannot leave the copy."""

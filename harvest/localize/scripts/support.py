@@ -30,7 +30,7 @@ class ScriptSupport:
         self._mode = "untouched" if config.localize.links == "none" else config.localize.scripts
         self._enabled = self._mode != "untouched"
         self.privacy = Privacy(snapshot.data)
-        self._notices = Notices(snapshot, self.privacy)
+        self.notices = Notices(snapshot, self.privacy)
         self._needy: dict[int, bool] = {}
         self.used = False  # some page of this pass has the runtime
 
@@ -56,7 +56,7 @@ class ScriptSupport:
         self, entry: Entry, name: str, links: Links, found: list[Address], plan: Plan
     ) -> Callable[[bytes], list[Edit]]:
         def make(text: bytes) -> list[Edit]:
-            notices = self._notices.tag(entry, name, links, found, text)
+            notices = self.notices.tag(entry, name, links, found, text)
             return [edits.at_opening(text, plan.layout, notices)] if notices else []
 
         return make
@@ -86,7 +86,7 @@ class ScriptSupport:
         needed = self.has_runtime(entry, links)
 
         def make(text: bytes) -> list[Edit]:
-            notices = self._notices.tag(entry, name, links, found, text)
+            notices = self.notices.tag(entry, name, links, found, text)
             if not (links.scripting or inert.can_run(text)):
                 return [edits.at_opening(text, plan.layout, notices)] if notices else []
             guard = inert.Guard(inert.policy(entry.url, links.kinds, found), self._key(needed))
@@ -118,7 +118,7 @@ class ScriptSupport:
 
     def write_notices(self, folder: Path) -> None:
         if self._enabled:
-            self._notices.write(folder)
+            self.notices.write(folder)
 
     def write_shared(self, name_of: Callable[[Entry], str], folder: Path) -> list[Entry]:
         """Bring site/_harvest/ up to date, after a pass. Returns the entries whose bodies proved damaged."""
