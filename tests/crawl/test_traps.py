@@ -263,6 +263,13 @@ def test_equal_bytes_under_time_stamps_are_one_file_and_others_stay_apart(mirror
     assert len(site.asked("/s.css")) < 20 or not alike
 
 
+def test_each_time_stamp_of_one_page_is_compared(mirror, site):
+    frames = [f"cam?t={int(time.time()) - 60 * n}" for n in range(20)]
+    site.routes = {f"/{frame}": image(2 if n == 12 else 1) for n, frame in enumerate(frames)}
+    site.routes["/"] = html("".join(f"<img src={frame}>" for frame in frames))
+    assert mirror(site.url).file(site.url + frames[12]).read_bytes() == image(2).body
+
+
 @pytest.mark.parametrize("by_redirect", [True, False])
 def test_a_link_that_switches_the_language_changes_no_other_page(mirror, site, by_redirect):
     def page(request):

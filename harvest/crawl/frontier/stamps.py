@@ -20,6 +20,7 @@ class _Family:
     original: Entry | None
     differs: bool = False
     count: int = 0
+    pages: set[int] = field(default_factory=set)  # that led to its members
     asked: Entry | None = None
     waiting: list[Entry] = field(default_factory=list)
     assumed: list[Entry] = field(default_factory=list)
@@ -48,7 +49,12 @@ class Stamps(Gate):
             family.waiting.append(entry)
             return True
         family.count += 1
-        if family.original and family.count > _ALWAYS_COMPARED and family.count.bit_count() > 1:
+        # A page that names several times means them, as a webcam's archive does.
+        is_compared = (
+            family.count <= _ALWAYS_COMPARED or family.count.bit_count() == 1 or entry.parent in family.pages
+        )
+        family.pages.add(entry.parent)
+        if family.original and not is_compared:
             family.assumed.append(entry)
             return self._alias(entry, family.original)
         family.asked = entry
