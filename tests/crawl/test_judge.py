@@ -147,6 +147,13 @@ def test_a_page_that_the_new_host_lacks_stays_reachable(mirror, blog, other_site
     assert result.status == 0 and words("/a/20", 60) in result.text(other_site.url + "a/20")
 
 
+def test_pages_that_all_redirect_to_another_site_are_held(mirror, blog, other_site):
+    mirror(blog.url)
+    blog.routes |= each(lambda path: moved(other_site.url + path[1:]))
+    result = mirror(blog.url)
+    assert (result.status, good(result)) == (3, 31) and "--accept" in result.output
+
+
 BANS = {
     "403": Reply("no", status=403),
     "404": Reply("no", status=404),

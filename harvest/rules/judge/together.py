@@ -97,10 +97,19 @@ def _of_groups(suspects: list[Doubt], pages: int, wholesale: Finding | None) -> 
 
 
 def _wholesale(suspects: list[Doubt], pages: int, evidence: Evidence) -> Finding | None:
-    lost = sum(d.entry.code in ("emptied", "swapped") or bool(d.target and d.shown) for d in suspects)
+    lost = sum(d.entry.code in ("emptied", "swapped") or _leads_astray(d) for d in suspects)
     if lost < max(_FEW, _SHARE_WHOLESALE * pages) or _have_shifted(suspects, lost, evidence):
         return None
     return held("wholesale", f"{lost:,} of the site's {pages:,} pages have lost their content at once")
+
+
+def _leads_astray(doubt: Doubt) -> bool:
+    """A redirect to a dead link is only that. One to another page or another site is a loss."""
+    return bool(doubt.target and (doubt.shown or _changes_site(doubt)))
+
+
+def _changes_site(doubt: Doubt) -> bool:
+    return not doubt.target.startswith(urls.origin(doubt.entry.url) + "/")
 
 
 def _have_shifted(suspects: list[Doubt], lost: int, evidence: Evidence) -> bool:
@@ -124,8 +133,7 @@ def _alone(doubt: Doubt, accept: bool) -> Finding:
         return taken(doubt.new)  # a redirect to nothing leaves the copy in use
     if not accept and changes_type(doubt.old, doubt.shown):
         return held("type", f"it was {doubt.old.media_type}, and now redirects to {doubt.shown.media_type}")
-    changes_site = urls.origin(doubt.target) != urls.origin(doubt.entry.url)
-    return _SENT_HOME if doubt.target_is_home and (changes_site or not accept) else taken(doubt.new)
+    return _SENT_HOME if doubt.target_is_home and (_changes_site(doubt) or not accept) else taken(doubt.new)
 
 
 def _destination(doubt: Doubt) -> Hashable:
