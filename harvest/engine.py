@@ -45,6 +45,7 @@ from harvest.options import RunOptions
 from harvest.progress import Progress
 from harvest.registry import Registry
 from harvest.render.phases import add_script_phases
+from harvest.rules.acting import Acting
 from harvest.rules.reply_filters import ReplyFilters
 from harvest.rules.rule import Rule
 from harvest.rules.rules import Rules
@@ -83,7 +84,7 @@ def run(
             if archive := open_archive(plan.config, Project(plan.folder).private, events, stop):
                 parts.add(closing(archive))
                 plan = dataclasses.replace(plan, config=archive.config)
-            _add_storage(parts, plan, events, options.journal)
+            _add_storage(parts, plan, events, options.journal, bool(archive and archive.is_signed_in))
             for extend in extensions:
                 extend(parts)
             _add_crawl(parts, plan, stop, archive)
@@ -153,14 +154,16 @@ def _workplace(plan: Plan, options: RunOptions) -> Iterator[Plan]:
         yield dataclasses.replace(plan, folder=scratch.folder)
 
 
-def _add_storage(parts: Registry, plan: Plan, events: Events, journal: Journal | None = None) -> DataManager:
+def _add_storage(
+    parts: Registry, plan: Plan, events: Events, journal: Journal | None = None, is_signed_in: bool = False
+) -> DataManager:
     project = Project(plan.folder)
     parts.add(plan)
     parts.add(plan.config)
     parts.add(events)
     plugins.load(parts)
     data = parts.add(DataManager(project, journal))
-    close_if_privileged(data, plan.config)
+    close_if_privileged(data, plan.config, is_signed_in)
     parts.add(Localizer(Snapshot(data), plan.config, project.site))
     return data
 
@@ -180,6 +183,7 @@ def _add_crawl(parts: Registry, plan: Plan, interrupt: threading.Event, archive:
     if archive:
         parts.extend(Rule, Captured(archive))
     parts.add(Connector(archive))
+    parts.add(Acting(archive.may_hold) if archive else Acting())
     for part in (Spelling, Rules, ReplyFilters, Robots, Posts, Progress):
         parts.add(part())
     parts.add(Frontier(data.note("limits", dict[str, int]) or {}))

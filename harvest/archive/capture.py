@@ -34,6 +34,7 @@ class Contents(Struct):
     captures: list[Capture] = []
     starts: list[str] = []  # pages that the files name as their first
     damage: list[tuple[str, str]] = []  # the URL if it is known, and a sentence
+    is_signed_in: bool = False
 
 
 class Replayed(Reply):

@@ -39,6 +39,7 @@ class ArchiveFiles(Archive):
                 return closers.enter_context(tempfile.TemporaryDirectory(prefix="unpacked-", dir=scratch))
 
             found = _read(paths, folder, stop)
+            self.is_signed_in = found.is_signed_in
             self._best: dict[str, Capture] = {}
             for capture in found.captures:
                 self._best[capture.url] = max(capture, self._best.get(capture.url, capture), key=_worth)
@@ -74,8 +75,11 @@ class ArchiveFiles(Archive):
     def contents(self) -> Iterable[Held]:
         return (Held(url, capture.media_type) for url, capture in self._best.items() if capture.status < 400)
 
-    def widens_scope_to(self, url: str) -> bool:
+    def may_hold(self, url: str) -> bool:
         return url in self._best
+
+    def widens_scope_to(self, url: str) -> bool:
+        return self.may_hold(url)
 
     def gaps(self) -> list[str]:
         return self._damage

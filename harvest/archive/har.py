@@ -1,4 +1,4 @@
-"""The captures in a HAR, as browsers save it. Of a request, only the method and the URL are read."""
+"""The captures in a HAR, as browsers save it. No value of a request's headers is read."""
 
 import base64
 import codecs
@@ -39,9 +39,21 @@ class _Content(Struct, rename="camel"):
     encoding: str | None = None
 
 
+class _Named(Struct):
+    name: str = ""
+
+
 class _Request(Struct):
     method: str
     url: str
+    headers: list[_Named] | None = None
+    cookies: list[_Named] | None = None
+
+    @property
+    def is_signed_in(self) -> bool:
+        """A HAR does not tell which cookie is a session's."""
+        names = {one.name.lower() for one in self.headers or ()}
+        return bool(self.cookies or names & {"cookie", "authorization"})
 
 
 class _Response(Struct):
@@ -73,6 +85,7 @@ def read_har(path: Path, contents: Contents) -> None:
         try:
             entry = msgspec.json.decode(raw, type=_Entry)
             url = address(entry.request.url)
+            contents.is_signed_in |= entry.request.is_signed_in
             if url and entry.request.method == "GET" and (capture := _capture(url, entry, raw)):
                 contents.captures.append(capture)
                 if capture.status == 200 and media.is_page(capture.media_type):

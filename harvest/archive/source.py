@@ -21,6 +21,7 @@ class Archive(ABC):
     """A transport that also knows what it holds."""
 
     config: Config  # the user's, with the archived site's own addresses as its start URLs
+    is_signed_in = False  # whether it was captured in someone's name
 
     @abstractmethod
     def send(self, request: Request, deadline: Deadline) -> Reply: ...
@@ -35,6 +36,10 @@ class Archive(ABC):
     @abstractmethod
     def contents(self) -> Iterable[Held]:
         """What to save even if nothing links to it. Raises FetchError if that cannot be told now."""
+
+    @abstractmethod
+    def may_hold(self, url: str) -> bool:
+        """It asks nobody."""
 
     def widens_scope_to(self, url: str) -> bool:
         return False

@@ -68,6 +68,7 @@ class Warcs:
         self._originals: dict[str, Capture] = {}  # by id, digest and URL
         self._revisits: list[_Revisit] = []
         self._not_gets: set[str] = set()
+        self._has_asked = False
 
     def read_warc(self, path: Path) -> None:
         self._read(Volume(path.name, path, 0, path.stat().st_size))
@@ -134,12 +135,21 @@ class Warcs:
         kind, id = fields.get("warc-type"), fields.get("warc-record-id", "")
         if kind == "warcinfo" and (start := _OWN_START.search(record.head)):
             self._contents.starts.append(address(start[1].decode("latin-1")))
-        elif kind == "request" and record.head and not record.head.startswith(b"GET "):
-            self._not_gets |= {id, fields.get("warc-concurrent-to", "")} - {""}
+        elif kind == "request" and record.head:
+            self._take_request(record, id)
         elif kind in ("response", "resource", "revisit") and (url := record.url):
             if fields.get("warc-concurrent-to") in self._not_gets:
                 self._not_gets.add(id)
             self._take_reply(volume, record, url, id)
+
+    def _take_request(self, record: Record, id: str) -> None:
+        if not record.head.startswith(b"GET "):
+            self._not_gets |= {id, record.fields.get("warc-concurrent-to", "")} - {""}
+        headers = parse_headers(records.read_lines(io.BytesIO(record.head))[1:])
+        # A crawler sends back what a site sets for any visitor. Its first cookie it has brought along.
+        if header(headers, "authorization") or (header(headers, "cookie") and not self._has_asked):
+            self._contents.is_signed_in = True
+        self._has_asked = True
 
     def _take_reply(self, volume: Volume, record: Record, url: str, id: str) -> None:
         fields, head = record.fields, io.BytesIO(record.head)

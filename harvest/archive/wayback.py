@@ -88,6 +88,7 @@ class Wayback(Archive):
             url=starts,
             robots="false",
             delay=0,  # the service keeps it, over all hosts together
+            trap_budget="unlimited",  # an archive has an end
             hosts=replace(config.hosts, aliases=twins | config.hosts.aliases),
             connections=replace(config.connections, total=total),
         )
@@ -108,6 +109,9 @@ class Wayback(Archive):
         if self._index.is_cut_short:
             raise FetchError("it gives only so many captures; raise pywb's `query_limit`")
 
+    def may_hold(self, url: str) -> bool:
+        return key(url) in (self._listing or ()) or not self._is_listed(url)
+
     def send(self, request: Request, deadline: Deadline) -> Reply:
         url = request.url
         if request.method != "GET" or not url.startswith(urls.WEB_SCHEMES):
@@ -116,8 +120,7 @@ class Wayback(Archive):
         rows = listing.get(key(url))
         if not rows and "?" not in url and key(url) + "/" in listing:  # as its server would have
             return Reply(301, [("Location", url + "/")])
-        is_listed = self._has_index and key(url).startswith(tuple(map(key, self._folders)))
-        if rows or (is_listed and not self._index.is_cut_short):
+        if rows or self._is_listed(url):
             return self._best(url, rows or [], deadline)
         # Queries are scarcer than captures, so the service's own choice comes first.
         try:
@@ -126,6 +129,11 @@ class Wayback(Archive):
             if error.is_unknown or not self._has_index:
                 raise
         return self._best(url, (self._index.of(url, "exact", deadline) or {}).get(key(url), []), deadline)
+
+    def _is_listed(self, url: str) -> bool:
+        """Whether the listing would have it, if it was captured."""
+        is_whole = self._listing is not None and self._has_index and not self._index.is_cut_short
+        return is_whole and key(url).startswith(tuple(map(key, self._folders)))
 
     def _listed(self, deadline: Deadline) -> Listing:
         with self._lock:

@@ -10,6 +10,7 @@ from harvest.config.schema import Config
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Outcome, Verdict
 from harvest.fetch.controls import Controls
+from harvest.net.connector import Connector
 from harvest.net.messages import Request
 from harvest.options import RunOptions
 from harvest.parse import media
@@ -28,7 +29,7 @@ class Bans:
         self._data = registry.get(DataManager)
         self._stop = registry.get(Stop)
         self._retries = registry.get(Config).retries
-        self._wanted = not registry.get(RunOptions).accept
+        self._wanted = registry.get(Connector).is_live and not registry.get(RunOptions).accept
         self._lock = threading.Lock()
         self._found: dict[str, tuple[Likeness, float]] = {}  # by origin: a ban's answer, and when it ended
         self._streaks: defaultdict[str, Streak] = defaultdict(Streak)

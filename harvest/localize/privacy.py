@@ -12,7 +12,7 @@ from harvest.config.schema import Config
 from harvest.config.secrets import WITHHELD, in_query
 from harvest.data.manager import DataManager
 
-_NOTE = "private"  # there if the config makes it so: the secrets in its start URLs
+_NOTE = "private"  # there if the config or an archive makes it so: the secrets in its start URLs
 _NAME = (
     rb"(?:[\w.-]{0,40}?(?:csrf|xsrf|(?<!an)nonce|sesskey|sectok|form_?(?:key|hash|token)|(?:authenticity"
     rb"|verification|security|edit|watch|patrol|logout|request|access|refresh|auth|session)[_-]?token)"
@@ -42,10 +42,10 @@ _CODE = re.compile(rb"\+(?:\D*|.*\..*|.*\+)")
 MARKUP = re.compile(rb"<script\b.*?(?:</script|\Z)|<[a-z][^>]*>?", re.IGNORECASE | re.DOTALL)
 
 
-def close_if_privileged(data: DataManager, config: Config) -> None:
+def close_if_privileged(data: DataManager, config: Config, is_signed_in: bool) -> None:
     """A secret in a start URL or a client certificate lets harvest in as signing in does."""
     found = {secret for url in config.url for secret in in_query(url)}
-    if found or config.tls.certificate:
+    if found or config.tls.certificate or is_signed_in:
         data.project.make_private()
         data.put_note(_NOTE, sorted(found.union(data.note(_NOTE, list[str]) or ())))
 

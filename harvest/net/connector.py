@@ -45,6 +45,7 @@ class Connector:
         }
         if config.language:
             self._usual_headers["Accept-Language"] = config.language
+        self.is_live = archive is None
         self._transports = archive or Transports(config, registry.get(Events))
 
     def __enter__(self) -> Self:

@@ -4,6 +4,8 @@ The evidence is the link's markup, then a verb's place in its address. A family 
 is put on trial; see `crawl/frontier/trials.py`.
 """
 
+from collections.abc import Callable
+
 from harvest import registry, urls
 from harvest.config.schema import Config
 from harvest.data.records import Verdict
@@ -27,7 +29,9 @@ _BY_MARKUP = {
 class Acting(Rule):
     """It comes last, so that a broad include cannot let a logout in; only `auth.follow` can."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_archived: Callable[[str], bool] = lambda url: False) -> None:
+        """Reading a capture does nothing to the site. A saved page must still not load the rest."""
+        self._is_archived = is_archived
         self._identity = registry.get(Identity)
         self._followed = [compile_pattern(pattern) for pattern in registry.get(Config).auth.follow]
 
@@ -44,7 +48,7 @@ class Acting(Rule):
         return acts(url, evidence) if evidence and not self.is_allowed(url) else None
 
     def is_allowed(self, url: str) -> bool:
-        return any(pattern.search(url) for pattern in self._followed)
+        return self._is_archived(url) or any(pattern.search(url) for pattern in self._followed)
 
     def _by_address(self, candidate: Candidate) -> str:
         url = candidate.url

@@ -29,7 +29,7 @@ class Rules:
         self.singles_out = Filters().singles_out
         self._ad_hosts = ad_hosts(registry.get(Config))
         self._by_config = config_rules()
-        self._extensions = [*registry.extensions(Rule), Acting()]
+        self._extensions = [*registry.extensions(Rule), registry.get(Acting)]
 
     def judge(self, candidate: Candidate) -> Verdict:
         if refusal := _refusal(candidate):

@@ -139,6 +139,47 @@ def test_a_har_keeps_its_text_and_no_secret(mirror, tmp_path):
     assert "old.invalid/app/index.html" in (mirror.folder / "index.html").read_text()
 
 
+def guarded():
+    """Captures that a crawl of the live site would keep away from."""
+    acting = "items/5/delete", "items/6/delete", "logout", "item?id=1&action=remove"
+    pages = {"": linking(*acting, "day?d=1", text='<img src="items/7/delete">')} | dict.fromkeys(
+        acting, "Sure?"
+    )
+    return pages | {f"day?d={day}": linking(f"day?d={day + 1}", text="No events") for day in range(1, 40)}
+
+
+def test_no_guard_of_a_live_site_leaves_a_capture_out(mirror, tmp_path):
+    (tmp_path / "a.warc").write_bytes(b"".join(record(*page) for page in guarded().items()))
+    result = mirror(tmp_path / "a.warc")
+    assert (result.status, result.urls) == (0, {HOME + path for path in guarded()})
+    assert f'src="{HOME}items/7/delete' not in result.text(HOME)
+
+
+@pytest.mark.parametrize(
+    ("name", "sent", "is_private"),
+    [
+        ("a.har", ("Accept", "cookie"), True),
+        ("a.har", ("Authorization",), True),
+        ("a.har", ("Accept",), False),
+        ("a.warc", ("Cookie",), True),
+        ("a.warc", ("Accept", "Authorization"), True),
+        ("a.warc", ("Accept", "Cookie"), False),
+    ],
+)
+def test_what_was_captured_while_signed_in_is_private(mirror, tmp_path, name, sent, is_private):
+    if name == "a.har":
+        response = {"status": 200, "content": {"mimeType": "text/html", "text": "Mine"}}
+        requests = [{"method": "GET", "url": HOME, "headers": [{"name": one, "value": "a"}]} for one in sent]
+        entries = [{"request": request, "response": response} for request in requests]
+        (tmp_path / name).write_text(json.dumps({"log": {"entries": entries}}))
+    else:
+        requests = [record("", f"GET / HTTP/1.1\r\n{one}: a\r\n\r\n", "request") for one in sent]
+        (tmp_path / name).write_bytes(b"".join([*requests, record("", "Mine")]))
+    assert mirror(tmp_path / name).status == 0
+    result = mirror.command("export", "-f", "publish", "-o", tmp_path / "out")
+    assert ("--allow-private" in result.stderr, result.status) == (is_private, 2 * is_private)
+
+
 @pytest.mark.parametrize("name", ["a.warc", "a.wacz", "a.har", "absent.warc"])
 def test_what_is_no_archive_is_refused(mirror, tmp_path, name):
     if name != "absent.warc":

@@ -5,7 +5,7 @@ import pytest
 from harvest.archive import service, stand_ins
 from harvest.config.archives import replay_of
 from harvest.config.naming import default_name
-from tests.archive.test_files import HOME, record
+from tests.archive.test_files import HOME, guarded, record
 from tests.support import programs
 from tests.support.server import Reply, html, linking, moved
 
@@ -36,6 +36,7 @@ def test_a_site_comes_back_from_pywb_as_of_a_date(mirror, tmp_path):
         record("casino", "Casino", date="2019-01-01"),
         record("http://cdn.invalid/a.css", "a {}", headers=CSS, date="2014-01-01"),
         record("http://cdn.invalid/a.css", "Gone", status=404),
+        *(record(f"http://app.invalid/{path}", page, date="2016-01-01") for path, page in guarded().items()),
     ]
     (tmp_path / "a.warc").write_bytes(b"".join(records))
     programs.run("wb-manager", "init", "old", cwd=tmp_path)
@@ -44,6 +45,11 @@ def test_a_site_comes_back_from_pywb_as_of_a_date(mirror, tmp_path):
     with programs.running("wayback", "--bind", "127.0.0.1", "--port", port, port=port, cwd=tmp_path):
         result = mirror(f"http://127.0.0.1:{port}/old/20150301/{HOME}")
         assert (result.status, mirror.command("refresh").status) == (0, 0), result.output
+        app = mirror.cli(
+            "run", f"http://127.0.0.1:{port}/old/2015/http://app.invalid/", "--projects", tmp_path
+        )
+    assert app.status == 0
+    assert len(list(tmp_path.glob("app.invalid-2015/site/app.invalid/**/*.html"))) == len(guarded())
     expected = {
         "parked": "Real",
         "broken": "Whole",

@@ -27,7 +27,7 @@ class Trials(Gate):
     def __init__(self) -> None:
         self._data = registry.get(DataManager)
         self._controls = Controls()
-        self._is_allowed = Acting().is_allowed
+        self._is_allowed = registry.get(Acting).is_allowed
         self._acting = self._data.note("acting", dict[str, str]) or {}  # the evidence, by family
         self._dead_ends: Counter[str] = Counter()
         self._harmless: set[str] = set()
