@@ -24,6 +24,7 @@ ODD = [
         "/a.html/b",
     ),
     *("/dir", "/dir/", "/dir/x.html", "/dir/X.html", "/a%2Fb", "/a/b", "/x.php.html"),
+    *("/a$%7BHOME%7D", "/q?a=%{HTTP_HOST}${PATH}", "/long" + ("/$" + "%E6%97%A5" * 50) * 2),
 ]
 MOVES = {"/old": "/wiki/K%C3%B6ln#part", "/?p=1": "/?p=12", "/cost": "/wiki/$uri$1"}
 BASE = "https://new.example"
@@ -45,9 +46,10 @@ def published():
         site.routes = {target: html(f"page{number}x") for number, target in enumerate(ODD)}
         site.routes |= {target: moved(location) for target, location in MOVES.items()}
         site.routes |= {
-            "/": html(body + linking(*ODD, *MOVES, "/latin.html"), head),
+            "/": html(body + linking(*ODD, *MOVES, "/latin.html", "/tool"), head),
             "/dir/": Reply(site.routes["/dir/"], headers={"Link": f"<{site.url}?p=7>; rel=shortlink"}),
             "/feed/": Reply(feed, "application/rss+xml"),
+            "/tool": Reply("#!/bin/sh", "application/x-httpd-cgi"),
             "/latin.html": Reply("Crêpes".encode("cp1252"), "text/html; charset=cp1252"),
         }
         other.routes = {
@@ -76,7 +78,7 @@ def served(server, out):
         )
         words = "-e", "stderr", "-c", config
     else:
-        modules = ("mpm_prefork", "authz_core", "dir", "mime", "rewrite")
+        modules = ("mpm_prefork", "authz_core", "dir", "mime", "rewrite", "cgi")
         config.write_text(
             "".join(f"LoadModule {m}_module /usr/lib/apache2/modules/mod_{m}.so\n" for m in modules)
             + ("User nobody\nGroup nogroup\n" if os.geteuid() == 0 else "")
@@ -126,6 +128,7 @@ def test_every_address_answers_as_it_did(published, server):
         ):
             assert (absent, get(port, absent)[0]) == (absent, 404)
         assert get(port, "/latin.html")[1]["Content-Type"] == "text/html; charset=cp1252"
+        assert get(port, "/tool")[::2] == (200, "#!/bin/sh")
         assert get(port, "/_harvest/search.html")[0] == 200
         _, headers, feed = get(port, "/feed/")
         assert headers["Content-Type"] == "application/rss+xml"

@@ -12,6 +12,8 @@ from harvest.parse import media
 # Each server refuses to start, or to serve, if a word or line of its config is much longer.
 _LONGEST_FOR_NGINX = 4000
 _LONGEST_FOR_APACHE = 8000
+# Bytes. No file's name is longer, and older versions of nginx keep a location's length in one byte.
+_LONGEST_NAME = 255
 _SEARCH = f"{OWN}(?:search|notices)"
 
 
@@ -29,7 +31,7 @@ def nginx(rows: list[Row]) -> Rules:
         path = re.sub("/+", "/", unquote_to_bytes(row.path).decode("latin-1"))
         if re.search(r"[\x00-\x1f]|/\.\.?(?:/|$)", path) or re.search("%(?![0-9A-Fa-f]{2})", row.path):
             left_out.append((row.target, "nginx refuses such a path"))
-        elif max(len(row.pattern), len(row.location), 2 * len(path)) > _LONGEST_FOR_NGINX:
+        elif max(len(row.pattern), len(row.location), 4 * len(path)) > _LONGEST_FOR_NGINX:
             left_out.append((row.target, "too long"))
         else:
             action = (
@@ -48,9 +50,14 @@ def nginx(rows: list[Row]) -> Rules:
             "}",
         ]
     for path, conditions in tests.items():
-        literal = path.replace("\\", "\\\\").replace('"', '\\"')
-        lines += [f'location = "{literal}" {{', *conditions, "    return 404;", "}"]
+        lines += [f"location {_matching(path)} {{", *conditions, "    return 404;", "}"]
     return Rules("nginx", {"nginx.conf": _text(lines)}, left_out)
+
+
+def _matching(path: str) -> str:
+    if len(path) > _LONGEST_NAME:
+        return '~ "^' + re.sub("[^A-Za-z0-9/_-]", lambda found: rf"\x{ord(found[0]):02x}", path) + '$"'
+    return '= "' + path.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def apache(rows: list[Row]) -> Rules:
@@ -61,6 +68,7 @@ def apache(rows: list[Row]) -> Rules:
         "DirectoryIndex disabled",
         "DirectorySlash Off",
         "AddDefaultCharset Off",
+        "SetHandler default-handler",  # else a type such as application/x-httpd-php has the file run
         "RewriteEngine On",
         "RewriteOptions AllowNoSlash",
     ]
@@ -76,6 +84,8 @@ def apache(rows: list[Row]) -> Rules:
             continue
         if "%2f" in row.path.lower():
             left_out.append((row.target, "it needs `AllowEncodedSlashes NoDecode` in the virtual host"))
+        elif any(len(unquote_to_bytes(name)) > _LONGEST_NAME for name in row.path.split("/")):
+            left_out.append((row.target, f"Apache may refuse a name of over {_LONGEST_NAME} bytes"))
         lines.append(f'RewriteCond %{{THE_REQUEST}} "^\\S+\\s{row.pattern}\\s"')
         if row.file:
             flags = f"E=HARVEST_TYPE:{types[row.content_type]},T={row.content_type},QSD,DPI,L"
