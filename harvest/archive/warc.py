@@ -35,6 +35,7 @@ from harvest.net.messages import Headers, parse_headers
 
 _STATUS = re.compile(rb"HTTP/\S+ +(\d{3})")
 _OWN_START = re.compile(rb"^description: Run \d+, from (\S+)", re.MULTILINE)  # as harvest's export has it
+_OWN_PRIVATE = re.compile(rb"^rights: private\s", re.MULTILINE)
 _OF_THE_BODY = ("content-encoding", "content-length", "content-range")
 _ZIP_HEADER = struct.Struct("<26xHH")  # ends in the lengths of the name and the extra field
 
@@ -135,6 +136,7 @@ class Warcs:
         kind, id = fields.get("warc-type"), fields.get("warc-record-id", "")
         if kind == "warcinfo" and (start := _OWN_START.search(record.head)):
             self._contents.starts.append(address(start[1].decode("latin-1")))
+            self._contents.is_signed_in |= bool(_OWN_PRIVATE.search(record.head))
         elif kind == "request" and record.head:
             self._take_request(record, id)
         elif kind in ("response", "resource", "revisit") and (url := record.url):

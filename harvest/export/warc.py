@@ -15,6 +15,7 @@ from harvest import __version__, urls
 from harvest.data.bodies import describe
 from harvest.data.records import Entry, Version
 from harvest.export.source import Source, damage, iso_time
+from harvest.localize.privacy import Privacy
 
 _PRIVATE = ("set-cookie", "cookie", "authorization", "authentication-info", "www-authenticate", "proxy-auth")
 # Bodies are stored whole and decoded. A reader that believed these would garble them.
@@ -52,6 +53,8 @@ def write_records(source: Source, path: Path) -> Iterator[Written]:
         "isPartOf": source.name,
         "description": f"Run {source.run.number}, from {source.start[0].url}",
     }
+    if Privacy(source.data).is_private:
+        about["rights"] = "private"
     with open(path, "wb") as file:
         _append(file, builder.create_warcinfo_record(path.name, about), compress)
         for entry in source.each(

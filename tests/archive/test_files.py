@@ -178,6 +178,10 @@ def test_what_was_captured_while_signed_in_is_private(mirror, tmp_path, name, se
     assert mirror(tmp_path / name).status == 0
     result = mirror.command("export", "-f", "publish", "-o", tmp_path / "out")
     assert ("--allow-private" in result.stderr, result.status) == (is_private, 2 * is_private)
+    mirror.command("export", "-o", tmp_path / "again.warc")
+    assert mirror.cli("run", tmp_path / "again.warc", "--projects", tmp_path).status == 0
+    result = mirror.cli("export", tmp_path / "again", "-f", "publish", "-o", tmp_path / "out2")
+    assert ("--allow-private" in result.stderr, result.status) == (is_private, 2 * is_private)
 
 
 @pytest.mark.parametrize("name", ["a.warc", "a.wacz", "a.har", "absent.warc"])
