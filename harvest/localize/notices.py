@@ -71,7 +71,8 @@ class Notices:
                 reasons[why].append(zlib.crc32(entry.url.encode()))  # an address may hold a secret
         data, number = self._snapshot.data, self._snapshot.run
         run = next((run for run in data.runs() if run.number == number), None) if number else data.last_run()
-        absent = {"date": _day(run.started) if run else "", "reasons": list(reasons.items())}
+        listed = sorted((why, sorted(sums)) for why, sums in reasons.items())  # whatever the crawl's order
+        absent = {"date": _day(run.started) if run else "", "reasons": listed}
         files.write_if_changed(folder / SCRIPT, BOM_UTF8 + bundle.script("notices.js"))
         gate = self._privacy.gate() if self._privacy.is_private else b""
         code = b"%bself.__harvestAbsent = %b;\n" % (gate, msgspec.json.encode(absent))
