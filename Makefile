@@ -9,20 +9,22 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 unexport PYTHONDONTWRITEBYTECODE
 export HARVEST_ARCHIVE_TOOLS ?= $(VENV)/archive-tools
 
-.PHONY: demo test test-lowest test-windows bench lint docs clean
+.PHONY: demo tools test test-lowest test-windows bench lint docs clean
 
 demo: $(VENV)/installed
 	$(BIN)/harvest demo
 
-test: $(VENV)/installed-dev $(HARVEST_ARCHIVE_TOOLS)/installed
-	$(BIN)/python -m pytest -q -n auto $(ARGS)
+tools: $(VENV)/installed-dev $(HARVEST_ARCHIVE_TOOLS)/installed
+
+test: tools
+	$(BIN)/python -m pytest -q -n auto --dist worksteal $(ARGS)
 
 # Every `NAME>=VERSION` in pyproject.toml becomes `NAME==VERSION`.
 test-lowest: $(HARVEST_ARCHIVE_TOOLS)/installed
 	$(BIN)/python -m venv --without-pip $(VENV)/lowest
 	grep -oE '"[A-Za-z][^" ]*>=[0-9.]+' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' >$(VENV)/lowest/pins
 	$(PIP) --python $(VENV)/lowest/$(SCRIPTS)/python install --quiet --constraint $(VENV)/lowest/pins --editable '.[test]'
-	$(VENV)/lowest/$(SCRIPTS)/python -m pytest -q -n auto $(ARGS)
+	$(VENV)/lowest/$(SCRIPTS)/python -m pytest -q -n auto --dist worksteal $(ARGS)
 
 test-windows: | $(VENV)/created
 	PYTHON=$(BIN)/python .ci/windows $(VENV)/windows -n auto $(ARGS)

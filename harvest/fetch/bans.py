@@ -67,10 +67,14 @@ class Bans:
             alike = streak.alike(like)
             streak.controlled(time.monotonic())
         controls = self._known_pages(origin, like, recent, alike)
-        if not controls or not all(self._is_refused(page, like) for page in controls):
+        verdict, lasts = (
+            streaks.banned(like),
+            bool(controls) and all(self._is_refused(page, like) for page in controls),
+        )
+        # A short ban may be over by now, and then what it refused is there.
+        if not lasts and (like[0] != "refused" or self._is_refused(alike[-1], like)):
             return [], None
-        verdict, lasts = streaks.banned(like), True
-        for attempt in range(self._retries):
+        for attempt in range(self._retries if lasts else 0):
             self._stop.sleep(_FIRST_PAUSE * 2**attempt)
             if not (lasts := self._is_refused(controls[0], like)):
                 break

@@ -176,11 +176,14 @@ def test_a_ban_stops_the_asking_and_a_resume_takes_the_rest(mirror, site, kind):
     assert (result.status, good(result)) == (0, 300)
 
 
-def test_a_ban_that_passes_is_waited_out(mirror, blog):
+@pytest.mark.parametrize("length", [6, 9])
+def test_a_ban_that_passes_is_waited_out(mirror, blog, length):
     pages, asked = dict(blog.routes), blog.seen
     blog.routes = {"/": pages["/"]}
-    blog.fallback = lambda r: BANS["403"] if 9 < len(asked) < 17 else pages[r.target]
-    result = mirror(blog.url, connections={"per_host": 1})
+    blog.fallback = lambda r: (
+        BANS["403"] if 0 <= len(asked) - 12 < length else pages.get(r.target, BANS["404"])
+    )
+    result = mirror(blog.url, threads=1)
     assert (result.status, good(result)) == (0, 31)
 
 

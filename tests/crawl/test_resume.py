@@ -106,7 +106,7 @@ def test_a_resume_repeats_only_what_was_in_flight(mirror, site):
     site.routes = {"/": linking(*range(30))} | {f"/{n}": html(f"page {n}") for n in range(30)}
     release = stall(site, "/29")
     child = mirror.start(site.url)
-    wait_until(lambda: len(site.asked()) == 31)
+    wait_until(lambda: len(set(site.asked())) == 31)
     wait_until(lambda: len(mirror.cli("list").urls) == 30)
     child.kill()
     child.wait()
