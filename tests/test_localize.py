@@ -236,3 +236,18 @@ def test_writing_against_the_clock_leaves_no_dead_link(mirror, site, monkeypatch
     assert "p19" in result.text(site.url) and "Not written yet" in result.text(site.url + "p19")
     assert "dead_link" not in mirror.command("check", "--json").output
     assert contents(mirror.command("relink")) == whole
+
+
+def test_shared_files_go_when_no_page_needs_them(mirror, site):
+    def shared():
+        return {path.name for path in (mirror.folder / "site" / "_harvest").glob("*.*")}
+
+    site.routes = {"/": linking("later")}
+    mirror(site.url)
+    assert shared() == {"notices.js", "absent.js"}
+    site.routes["/later"] = html("<form action=/find><input name=q></form>")
+    mirror(site.url)
+    assert "search.html" in shared()
+    site.routes["/later"] = html("here")
+    mirror(site.url)
+    assert shared() == set()

@@ -34,7 +34,7 @@ def init_command(url: str | None, output: Path) -> None:
     if output.exists():
         raise UsageError(f"{output} exists already; name another file with --output")
     values = {} if url is None else _with({}, "url", url)
-    if sys.stdin and sys.stdin.isatty():
+    if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():  # on Windows, NUL counts as a terminal
         try:
             values = _interview(values)
         except click.Abort:

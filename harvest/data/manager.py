@@ -222,9 +222,9 @@ class DataManager(ProjectReader):
             entry.stored_name, entry.written, entry.file_checksum = entry.abbreviated(name), 0, 0
             self.catalog.touch(entry)
 
-    def file_written(self, entry: Entry, signature: int, checksum: int) -> None:
+    def file_written(self, entry: Entry, signature: int, checksum: int, needs: int = 0) -> None:
         with self.lock:
-            entry.written, entry.file_checksum = signature, checksum
+            entry.written, entry.file_checksum, entry.file_needs = signature, checksum, needs
             self.catalog.touch(entry)
 
     def site_written(self, inputs: tuple[int, bool] | None) -> None:
@@ -232,7 +232,7 @@ class DataManager(ProjectReader):
         self.put_note("site", inputs)
 
     def file_outdated(self, entry: Entry) -> None:
-        self.file_written(entry, 0, entry.file_checksum)
+        self.file_written(entry, 0, entry.file_checksum, entry.file_needs)
 
     def _stand_for(self, entry: Entry, relative: Entry | None) -> None:
         if not entry.checked or (relative and not self.versions(entry)):

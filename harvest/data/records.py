@@ -76,6 +76,7 @@ class Entry(Struct, array_like=True, gc=False, eq=False):
     template: int = 0  # see `Scripting`; 0 for all but pages with scripts
     rendered: Rendered = Rendered.NEVER
     file_checksum: int = 0  # of what harvest last wrote to site/, which tells that from the user's edit
+    file_needs: int = 0  # which of the shared files of site/ that file loads; see `notices.Need`
 
     @property
     def rule(self) -> str:

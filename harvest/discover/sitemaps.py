@@ -12,6 +12,7 @@ from harvest.discover.dates import Dates
 from harvest.discover.inventories import Inventories
 from harvest.errors import FetchError
 from harvest.events import Events, Level
+from harvest.fetch.recorder import CATCH_ALL
 from harvest.fetch.robots import Robots
 from harvest.parse import media
 from harvest.parse.listings import Listed, read_listing
@@ -127,7 +128,7 @@ class Sitemaps(Phase):
         if not named and media.is_page(page.media_type) and page.url.startswith(urls.WEB_SCHEMES):
             for folder in {urls.folder(page.url), origin + "/"}:
                 entry = self._data.entry(folder + _USUAL_NAME)
-                if entry.id not in self._offered:
+                if entry.id not in self._offered and entry.code != CATCH_ALL:
                     self._walk.offer(entry, Kind.GUESS, page)
                     self._offer_sitemap(entry.url, page)
 

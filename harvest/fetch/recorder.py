@@ -1,5 +1,7 @@
 """Has the data manager record what the judge found, counts it, and tells the listeners."""
 
+from msgspec.structs import replace
+
 from harvest import registry, urls
 from harvest.data.manager import DataManager
 from harvest.data.records import NOWHERE, Entry, Outcome, Verdict
@@ -11,6 +13,7 @@ from harvest.rules.judge.reply import Finding, Reply
 from harvest.rules.reply_filters import ReplyFilters
 from harvest.stop import Stop
 
+CATCH_ALL = "catch-all"  # the site answers any address with a body
 WRONG_GUESS = Verdict("guess", "harvest guessed at this address, and the site has no such file")
 
 
@@ -29,7 +32,7 @@ class Recorder:
     def record(self, reply: Reply, finding: Finding) -> None:
         entry, version = reply.entry, reply.version
         if is_guess(entry) and not self._bears_out(reply):
-            self._data.skip(entry, WRONG_GUESS)
+            self._data.skip(entry, replace(WRONG_GUESS, code=CATCH_ALL) if version.body else WRONG_GUESS)
         elif finding.outcome == Outcome.SKIPPED:
             self._data.skip(entry, finding.verdict)
         elif finding.outcome == Outcome.FAILED:

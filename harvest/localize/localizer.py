@@ -48,7 +48,6 @@ class Localizer:
         self._early_addresses = self._addresses(self._forecast, self._forecast.name)
         self._swept = False
         # On record, since the pages that have the script may all be written before the last pass.
-        self._has_notices = bool(self._names.recorded and self._data.note("notices", bool))
         self._deadline = Deadline()
         self._first: set[Entry] = set()
 
@@ -63,7 +62,6 @@ class Localizer:
         recipes = Recipes(self._snapshot, self._config, self._names, self._early_addresses, self._overlay)
         named = self._names.name_early(entries)
         self._write_each((entry for entry in named if self._files.has_room_for(entry.size)), recipes)
-        # The last pass may find these pages current, and then tells only by this file that it is needed.
         if not (self._folder / notices.SCRIPT).exists():
             recipes.scripts.write_notices(self._folder)
 
@@ -74,7 +72,7 @@ class Localizer:
         self._names.settle(catalog, MOST_NAMED if deadline.is_set else None)
         addresses = self._addresses(self._snapshot, self._name_to_link)
         recipes = Recipes(self._snapshot, self._config, self._names, addresses, self._overlay)
-        recipes.scripts.notices.used = self._has_notices
+        recipes.scripts.notices.recorded = self._names.recorded
         others, sheets, pages = self._in_order(self._to_look_at(recipes))
         if self._names.recorded:
             self._data.site_written(None)
@@ -199,17 +197,15 @@ class Localizer:
             return
         self._sweep_drafts()
         content = recipes.content(recipe)
-        if recipes.scripts.notices.used and self._names.recorded and not self._has_notices:
-            self._has_notices = True
-            self._data.put_note("notices", True)
         modified = _timestamp(recipe.version.header("last-modified"))
         name = self._names.name(entry)
         checksum = self._files.write(entry, name, recipe.body if content is None else content, modified)
-        self._record(entry, recipe.signature, checksum)
+        needs = recipes.scripts.notices.needs.get(self._names.owner(entry), 0)
+        self._record(entry, recipe.signature, checksum, needs)
 
-    def _record(self, entry: Entry, signature: int, checksum: int) -> None:
+    def _record(self, entry: Entry, signature: int, checksum: int, needs: int = 0) -> None:
         if self._names.recorded:
-            self._data.file_written(entry, signature, checksum)
+            self._data.file_written(entry, signature, checksum, needs)
             self._data.keep_up()
 
     def _sweep_drafts(self) -> None:

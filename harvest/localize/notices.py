@@ -5,6 +5,8 @@ import zlib
 from codecs import BOM_UTF8
 from collections import defaultdict
 from datetime import UTC, datetime
+from enum import IntEnum
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -24,7 +26,7 @@ from harvest.parse.model import Kind
 SCRIPT = f"{OWN_FOLDER}/notices.js"
 SEARCH = f"{OWN_FOLDER}/search"  # the index; the page and the sign that it is there begin so too
 _REASONS = f"{OWN_FOLDER}/absent.js"  # runtime/notices.js loads it when it has a notice to give
-NOTICES_FILES = (SCRIPT, SEARCH, _REASONS)
+SEARCHABLE = f"{SEARCH}able.js"
 
 _LEADS_ON = Kind.LINK | Kind.FORM | Kind.REFRESH
 _BY_OUTCOME = {
@@ -35,12 +37,20 @@ _BY_OUTCOME = {
 }
 
 
+class Need(IntEnum):
+    """The values are stored."""
+
+    NOTICES = 1
+    SEARCH = 2  # too, since the page may have a search box
+
+
 class Notices:
     """Made anew for each pass over site/."""
 
     def __init__(self, snapshot: Snapshot, privacy: Privacy) -> None:
         self._snapshot, self._privacy = snapshot, privacy
-        self.used = False  # some page has the script
+        self.recorded = False  # it is for the project's own site/
+        self.needs: dict[Entry, Need] = {}  # of the pages made in this pass
 
     def tag(self, page: Entry, name: str, links: Links, found: list[Address], text: bytes) -> bytes:
         """Empty for a page from which a reader cannot leave the copy."""
@@ -55,16 +65,30 @@ class Notices:
         )
         if not (removed or has_form or links.scripting or any(leaves)):
             return b""
-        self.used = True
+        has_box = has_form or b"<input" in text or b"<INPUT" in text
+        self.needs[page] = Need.SEARCH if has_box else Need.NOTICES
         data = {"url": page.url if has_form or links.scripting else "", "removed": removed}
         data["key"] = self._privacy.key if self._privacy.is_private else ""
         attributes = "".join(f' data-{key}="{html.escape(value)}"' for key, value in data.items() if value)
         return f'<script src="{"../" * name.count("/")}{SCRIPT}"{attributes}></script>'.encode()
 
+    def need(self) -> int:
+        """The most that any page needs. In the project's site/, most were made in earlier passes."""
+        earlier = (entry.file_needs for entry in self._snapshot.data.catalog if self.recorded and entry.name)
+        return max(chain(self.needs.values(), earlier), default=0)
+
+    def files(self) -> tuple[str, ...]:
+        """What the names of those that are needed begin with."""
+        need = self.need()
+        return (SCRIPT, _REASONS, SEARCH) if need == Need.SEARCH else (SCRIPT, _REASONS) if need else ()
+
     def write(self, folder: Path) -> None:
-        """The shared files. A page that was not written again may still need them."""
-        if not (self.used or (folder / SCRIPT).exists()):
+        if not (need := self.need()):
             return
+        if need == Need.SEARCH:
+            files.write_if_changed(
+                folder / SEARCHABLE, b"// A page can tell by this that search.html is here.\n"
+            )
         reasons: dict[str, list[int]] = defaultdict(list)
         for entry in self._snapshot.data.catalog:
             if entry.offered & _LEADS_ON and not self._snapshot.has_copy(entry) and (why := self._why(entry)):

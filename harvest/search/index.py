@@ -95,7 +95,7 @@ class Index:
     def publish(self) -> None:
         """Give site/ the same index, if its pages can lead to a search."""
         site = self._data.project.site
-        if (site / notices.SCRIPT).exists():
+        if (site / notices.SEARCHABLE).exists():
             self.pieces.copy_to(site / notices.SEARCH)
 
     def _is_readable(self, entry: Entry) -> bool:

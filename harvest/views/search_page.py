@@ -7,7 +7,6 @@ from contextlib import closing
 from pathlib import Path
 
 from harvest import plugins, registry
-from harvest.data import files
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry
 from harvest.data.snapshot import Snapshot
@@ -34,7 +33,7 @@ def write_search_page(data: DataManager) -> None:
 
 def add_search(snapshot: Snapshot, site: Path, file_of: Callable[[Entry], str], start_page: str) -> None:
     """To a copy of site/ that is made to be carried away."""
-    if not (site / notices.SCRIPT).exists():
+    if not (site / notices.SEARCHABLE).exists():
         return
     privacy = Privacy(snapshot.data)
     privacy.key = secrets.token_hex(16)  # the project's may not exist yet, and reading must not make it
@@ -47,14 +46,12 @@ def add_search(snapshot: Snapshot, site: Path, file_of: Callable[[Entry], str], 
 
 def _write_into_site(name: str, site: Path, start_page: str, key: str) -> None:
     """It names nothing outside site/."""
-    if (site / notices.SCRIPT).exists():
+    if (site / notices.SEARCHABLE).exists():
         remedy = [" To index it, run ", tag("code", "harvest search"), " on its project."]
         home = tag("nav", tag("a", "Mirror", href=f"../{quoted(start_page)}")) if start_page else None
         bar = brand(), tag("span", name, class_="project"), home
         content = _content(name, remedy, "search", "../", key)
         write_page(site / f"{notices.SEARCH}.html", f"Search · {name}", bar, content)
-        sign = b"// A page can tell by this that search.html is here.\n"
-        files.write_if_changed(site / f"{notices.SEARCH}able.js", sign)
 
 
 def _content(name: str, remedy: Content, index: str, site: str, key: str) -> Content:

@@ -182,7 +182,7 @@ def test_a_secret_in_the_start_url_is_in_no_shared_page(site, mirror):
     site.fallback = html("<a href=?api_key=KEY12345678>again</a><script>location</script>")
     result = mirror(site.url + "?api_key=KEY12345678")
     shared = [mirror.projects / "index.html", result.folder / "index.html", *result.site.rglob("*.*")]
-    assert not any("KEY1234" in f"{path} {path.read_text()}" for path in shared if path.is_file())
+    assert not any("KEY1234" in f"{path} {path.read_bytes()}" for path in shared if path.is_file())
     assert os.name == "nt" or not result.folder.stat().st_mode & 0o077
 
 

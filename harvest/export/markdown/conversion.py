@@ -2,6 +2,7 @@
 
 import html
 import re
+from typing import Any
 
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 from lxml import etree
@@ -19,6 +20,7 @@ _OPTIONS = ConversionOptions(
     hidden_content="reachable",  # such as the tabs that are not open
     preprocessing=PreprocessingOptions(enabled=False),
 )
+_MOST_DEPTH = 60
 _HOLDS_TEXT = ("p", "h1", "h2", "h3", "h4", "h5", "h6", "li", "dt", "dd", "td", "th", "caption")
 _CODE = ("pre", "code", "kbd", "samp")
 _UNBROKEN = (*_CODE, "a")
@@ -40,6 +42,7 @@ def to_markdown(main: Element, fragments: set[str]) -> str:
     for code in main.iter(*_CODE):
         _hide_backslashes(code)
     main.tag = "div"
+    _flatten(main)
     text = _converted(etree.tostring(main, method="html", encoding="unicode", with_tail=False))
     return _ANCHOR.sub(lambda place: anchors.get(place[1], ""), text).replace(_BACKSLASH, "\\")
 
@@ -51,6 +54,13 @@ def escaped(text: str) -> str:
 def _converted(markup: str) -> str:
     text = convert(markup, _OPTIONS).content or ""
     return _ESCAPE.sub(lambda found: found["needed"] or found["needless"], text).strip()
+
+
+def _flatten(main: Element) -> None:
+    """The converter recurses, and on Windows' small stack a deep page would end the process."""
+    deepest: Any = main.xpath("/".join(["*"] * _MOST_DEPTH))
+    for element in deepest:
+        etree.strip_tags(element, "*")
 
 
 def _hide_backslashes(code: Element) -> None:

@@ -37,6 +37,7 @@ def write(source: Source, path: Path) -> None:
     source.begin("indexing")
     # With no notices to give, their script's one task is to lead the site's search box to the search.
     _put(public / notices.SCRIPT, bundle.script("published.js"))
+    _put(public / notices.SEARCHABLE, b"")
     home = unquote(urls.path(start))[1:] or "."
     add_search(source.snapshot, public, lambda entry: table.reference(entry.url), home)
 

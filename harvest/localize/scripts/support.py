@@ -10,7 +10,7 @@ from harvest.data.records import Entry, Frozen, Links, Version
 from harvest.data.snapshot import Snapshot
 from harvest.localize.addresses import Address
 from harvest.localize.names import OWN_FOLDER
-from harvest.localize.notices import NOTICES_FILES, Notices, removed_on
+from harvest.localize.notices import Need, Notices, removed_on
 from harvest.localize.privacy import Privacy
 from harvest.localize.rewrite import Edit
 from harvest.localize.scripts import edits, inert
@@ -87,6 +87,8 @@ class ScriptSupport:
 
         def make(text: bytes) -> list[Edit]:
             notices = self.notices.tag(entry, name, links, found, text)
+            if needed and notices:
+                self.notices.needs[entry] = Need.SEARCH  # its scripts may write a search box
             if not (links.scripting or inert.can_run(text)):
                 return [edits.at_opening(text, plan.layout, notices)] if notices else []
             guard = inert.Guard(inert.policy(entry.url, links.kinds, found), self._key(needed))
@@ -130,7 +132,7 @@ class ScriptSupport:
         shared = SharedFiles(self._snapshot, self._config, self.privacy, name_of, self._gets_runtime, folder)
         if self.used:
             shared.write()
-        shared.sweep(NOTICES_FILES if self._enabled else ())
+        shared.sweep(self.notices.files() if self._enabled else ())
         return shared.damaged
 
     def _gets_runtime(self, page: Entry) -> bool:
