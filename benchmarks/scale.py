@@ -76,6 +76,7 @@ def _large_site(pages: int, links: int) -> None:
     with scripted(generated(pages, links)) as server, tempfile.TemporaryDirectory() as out:
         cost = timed(harvest()(server, Path(out)), weigh=True)
         saved = sum(len(names) for _, _, names in os.walk(Path(out, "m", "site")))
+        assert saved >= pages, f"only {saved:,} of {pages:,} pages were saved"
         status = timed([*HARVEST, "status", f"{out}/m"]).seconds
         if (pages, links) == (100_000, 20):
             _time_commands(server, Path(out))

@@ -11,6 +11,7 @@ from harvest.net.messages import Request, Response
 from harvest.parse import media
 from harvest.parse.document import Source, parse
 from harvest.parse.model import Document
+from harvest.parse.text import decode
 from harvest.progress import Progress
 from harvest.rules.spelling import Spelling
 from harvest.stop import Stop
@@ -22,6 +23,10 @@ class Seen(NamedTuple):
     response: Response
     content: bytes = b""
     document: Document | None = None  # if it is a page
+
+    @property
+    def markup(self) -> str:
+        return decode(self.content, *media.media_type(self.response.header("content-type"), "", self.content))
 
 
 class Controls:

@@ -24,6 +24,8 @@ _NEW_WORDS = 2
 _NEW_PHRASES = 12  # more than a shuffled sidebar, a date and a hit counter bring
 _NEW_TITLES = 5  # of links; a sidebar of popular posts soon has no more
 _FIGURE_DIGITS = 6
+# Few series are so long. Added to a count of days or seconds, or to 20270102, it still gives a date.
+_FAR = 700_000
 _LARGEST_GENERATED_PICTURE = 4096  # bytes, as of a QR code
 
 # The words of links are left out, since a list of popular posts is no content. Only whole titles count.
@@ -31,6 +33,7 @@ _LINK = re.compile(r"<a\s[^>]*>(.{0,2000}?)</a>", re.IGNORECASE | re.DOTALL)
 _MARKUP = re.compile(r"<style\b.*?</style>|<[^<>]*>", re.IGNORECASE | re.DOTALL)
 _MOMENT = re.compile(r"\d+:\d\d(?::\d\d)?|\d{4}-\d\d-\d\d|\b(?:1[6-9]|2[0-2])\d\d\b|\w*[^\W\d]\w*")
 _NUMBER = re.compile(r"\d+")
+_LAST_NUMBER = re.compile(r"(.*?)(\d{1,18})(\D*)")
 
 
 class Kinship(NamedTuple):
@@ -53,6 +56,20 @@ def trapped(family: str) -> Verdict:
     return Verdict(TRAP, f"the last pages of the form {family} brought nothing new", REMEDY)
 
 
+def far_member(members: list[str]) -> str | None:
+    """For a series in which one number tells the pages apart, an address far beyond its highest."""
+    found = [match for url in members if (match := _LAST_NUMBER.fullmatch(urls.target(url)))]
+    by_number = {int(match[2]): match for match in found}
+    if len(by_number) < len(members) or len({_NUMBER.sub("#", url) for url in members}) > 1:
+        return None
+    before, number, after = by_number[max(by_number)].groups()
+    return f"{urls.origin(members[0])}{before}{int(number) + _FAR}{after}"
+
+
+def content_words(markup: str) -> list[str]:
+    return word_list(_content(markup))
+
+
 class Novelty:
     """What a family has brought so far."""
 
@@ -61,14 +78,17 @@ class Novelty:
         self._phrases: set[int] = set()
         self._titles: set[int] = set()
         self._files: set[bytes] = set()
+        self.single_words: dict[str, str] = {}  # by URL. So little may be chance, as a captcha's letters are.
 
     def of_page(self, url: str, markup: str) -> bool:
         """Take a page in, and say whether it was news. What echoes its own address is not."""
-        text = _MARKUP.sub("\n", _LINK.sub("\n", markup))
+        text = _content(markup)
         echoes = set(word_list(unquote(urls.target(url)).replace("_", " ")))
         words = [word for word in word_list(text) if word not in echoes]
         phrases = {*map(hash, zip(words, words[1:], words[2:], strict=False)), *map(hash, _figures(text))}
         new_words, new_phrases = set(map(hash, words)) - self._words, phrases - self._phrases
+        if len(new_words) == 1:
+            self.single_words[url] = next(word for word in words if hash(word) in new_words)
         self._words |= new_words
         self._phrases |= new_phrases
         titles = (word_list(_MARKUP.sub(" ", title)) for title in _LINK.findall(markup))
@@ -86,6 +106,10 @@ class Novelty:
             version.media_type.startswith("image/") and version.body.size < _LARGEST_GENERATED_PICTURE
         )
         return not is_known and not (is_small_picture and "?" in url)
+
+
+def _content(markup: str) -> str:
+    return _MARKUP.sub("\n", _LINK.sub("\n", markup))
 
 
 def _figures(text: str) -> list[str]:

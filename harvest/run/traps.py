@@ -4,15 +4,23 @@ from collections import defaultdict
 from contextlib import suppress
 from itertools import islice
 
+from msgspec.structs import replace
+
 from harvest import registry
 from harvest.crawl.frontier.budgets import Family, without_token
 from harvest.crawl.frontier.walk import Walk
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry
 from harvest.errors import DamagedBodyError
+from harvest.fetch.controls import Controls
+from harvest.fetch.robots import Robots
+from harvest.net.messages import Request
 from harvest.parse import media
+from harvest.parse.model import Kind
 from harvest.parse.text import decode
-from harvest.rules.traps import Novelty, trapped
+from harvest.rules.rule import Candidate
+from harvest.rules.rules import Rules
+from harvest.rules.traps import Novelty, content_words, far_member, trapped
 from harvest.run.phase import Phase
 from harvest.stop import Stop
 
@@ -25,7 +33,10 @@ Children = dict[int, list[Entry]]  # by the id of the page that led to them firs
 
 class Traps(Phase):
     def __init__(self) -> None:
+        self._controls = Controls()
         self._data = registry.get(DataManager)
+        self._robots = registry.get(Robots)
+        self._rules = registry.get(Rules)
         self._stop = registry.get(Stop)
         self._walk = registry.get(Walk)
         self._budgets = self._walk.budgets
@@ -66,7 +77,25 @@ class Traps(Phase):
         for page in (self._data.catalog[members[0].parent], *unread):
             self._brings(page, family.novelty, own, children)
         brought = [self._brings(page, family.novelty, own, children) for page in latest]
-        return budget - brought[::-1].index(True) if any(brought) else 0
+        if any(brought):
+            return budget - brought[::-1].index(True)
+        is_real = self._has_words_of_its_own(latest, family.novelty) or self._has_an_end(members)
+        return len(members) if is_real else 0
+
+    def _has_words_of_its_own(self, pages: list[Entry], novelty: Novelty) -> bool:
+        """Most pages brought one word, and the last of them has its word again when asked again."""
+        worded = [page.url for page in pages if page.url in novelty.single_words]
+        seen = self._controls.ask(Request(worded[-1])) if len(worded) > len(pages) / 2 else None
+        return bool(seen and novelty.single_words[worded[-1]] in content_words(seen.markup))
+
+    def _has_an_end(self, pages: list[Entry]) -> bool:
+        """What makes up its pages answers any number. What has them in store does not."""
+        url = far_member([page.url for page in pages])
+        if not url or self._robots.objection(replace(pages[-1], url=url)):
+            return False
+        is_allowed = self._rules.judge(Candidate(url, Kind.LINK, pages[-1].url)).accepted
+        seen = self._controls.ask(Request(url)) if is_allowed else None
+        return bool(seen and seen.response.status in (404, 410))
 
     def _brings(self, page: Entry, novelty: Novelty, own: set[Entry], children: Children) -> bool:
         self._stop.check()

@@ -14,14 +14,14 @@ from tests.support.server import Reply, Wire, html, image, linking, moved
 from tests.support.sites import paths, words
 
 
-def numbered(site, page, last=None):
-    """Serve /?n=N with `page(N)`."""
+def numbered(site, page, last=None, beyond=403):
+    """Serve /?n=N with `page(N)`. Only a 404 `beyond` the last tells harvest that the series has an end."""
 
     def route(request):
         name, _, number = request.target.partition("=")
-        if name != "/?n" or (last and int(number) > last):
+        if name != "/?n" or (last and int(number) == last + 1):
             return Reply(status=404)
-        return page(int(number))
+        return Reply(status=beyond) if last and int(number) > last else page(int(number))
 
     site.routes["/"] = linking("?n=1")
     site.fallback = route
@@ -49,9 +49,48 @@ def test_growing_paths_end_though_each_has_its_own_picture_url(mirror, site):
 
 
 def test_the_budget_can_be_lifted(mirror, site):
-    numbered(site, lambda n: linking(f"?n={n + 1}", text=f"Code {n}"), last=30)
+    numbered(site, lambda n: linking(f"?n={min(n + 1, 30)}", text=f"Code {n}"))
     assert len(mirror(site.url, trap_budget=5).urls) < 12
     assert len(mirror.command("resume", trap_budget="unlimited").urls) == 31
+
+
+@pytest.mark.parametrize("has_an_end", [True, False])
+def test_pages_that_differ_only_in_a_number_are_whole_if_the_site_has_no_far_one(mirror, site, has_an_end):
+    def page(n):
+        return linking(
+            *(f"?n={m}" for m in (2 * n, 2 * n + 1) if m <= 200 or not has_an_end), text=f"No. {n}"
+        )
+
+    numbered(site, page, last=200 if has_an_end else None, beyond=404)
+    result = mirror(site.url, trap_budget=5)
+    assert result.status == 0 and ("trap" in result.output) != has_an_end
+    assert len(result.urls) == 201 if has_an_end else len(result.urls) < 40
+
+
+@pytest.mark.parametrize("form", ["%Y%m%d", "%Y/%m/%d", "%d-%m-%Y"])
+def test_a_calendar_ends_though_it_answers_404_for_what_is_no_date(mirror, site, form):
+    def day(request):
+        try:
+            date = datetime.datetime.strptime(request.target[1:], form)
+        except ValueError:
+            return Reply(status=404)
+        return linking(f"/{date + datetime.timedelta(1):{form}}", text="No events")
+
+    site.routes["/"], site.fallback = linking(f"/{datetime.date(2027, 1, 2):{form}}"), day
+    result = mirror(site.url, trap_budget=5, limits={"files": 100})
+    assert result.status == 0 and "trap" in result.output
+
+
+@pytest.mark.parametrize("is_stable", [True, False])
+def test_a_single_word_counts_if_the_page_has_it_each_time(mirror, site, is_stable):
+    def page(n):
+        letters = (random.Random(n) if is_stable else chance).choices("abcdefghijklmnop", k=8)
+        return linking(f"?n={min(n + 1, 80)}", text=f"Say {''.join(letters)}")
+
+    chance = random.Random(1)
+    numbered(site, page)
+    saved = len(mirror(site.url, trap_budget=5).urls)
+    assert saved == 81 if is_stable else saved < 25
 
 
 def test_a_long_list_is_whole(mirror, site):
