@@ -12,7 +12,7 @@ from harvest.data.manager import DataManager
 from harvest.data.plan import DEFAULT_PROJECTS, all_projects, find_project
 from harvest.data.project import Project
 from harvest.errors import ProjectError, UsageError
-from harvest.views.frame import GALLERY, REPORT
+from harvest.views.layout import GALLERY, REPORT
 from harvest.views.library import write_library
 from harvest.views.pages import write_pages
 

@@ -17,7 +17,7 @@ from harvest.data.project import Project
 from harvest.search.extractors import Extractors, extractors_of, signature
 from harvest.search.pieces import FOLDER, DamagedIndexError, Pieces
 from harvest.search.searcher import Answer, Result, Searcher
-from harvest.views.frame import SEARCH
+from harvest.views.layout import SEARCH
 from harvest.wording import count
 
 _WORTH_TELLING = 200  # files to index

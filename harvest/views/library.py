@@ -1,5 +1,6 @@
 """projects/index.html. It is made from a small card for each project, so that it opens no records."""
 
+import os
 import zlib
 from pathlib import Path
 from urllib.parse import quote
@@ -18,10 +19,10 @@ from harvest.localize.privacy import Privacy
 from harvest.parse import media
 from harvest.parse.markup import read_html
 from harvest.parse.model import Kind
-from harvest.views.frame import LIBRARY, brand, is_ours, pill, project_links, write_page
-from harvest.views.markup import Markup, address, tag
-from harvest.wording import count, moment, readable, size
+from harvest.views.layout import LIBRARY, address, is_ours, tabs
+from harvest.views.templating import write_page
 
+STATE = ".harvest/state.js"
 _HEAD = 30_000  # bytes
 _ICON_RELATIONS = {"icon", "apple-touch-icon"}
 
@@ -34,6 +35,21 @@ class Card(msgspec.Struct):
     time: float = 0
     totals: Totals = msgspec.field(default_factory=Totals)
     private: bool = False
+    copied: float = 0  # when a run last went over the whole site
+
+
+class Item(msgspec.Struct):
+    """A project in the library. Addresses start from the folder of projects."""
+
+    name: str
+    card: Card
+    links: dict[str, str]  # by label
+    icon: str
+    probe: str  # a script that loads for as long as the project is there
+
+    @property
+    def hue(self) -> int:
+        return zlib.crc32(self.name.encode(errors="replace")) % 360
 
 
 def card_of(data: DataManager, run: Run) -> Card:
@@ -66,10 +82,16 @@ def write_library(projects: Path) -> Path:
         raise ProjectError(f"{path} was not written by harvest, so the library page does not replace it")
     # Another run may finish meanwhile. Whoever writes last looks again, so no stale page stays.
     written = None
-    while (content := _content(all_projects(projects))) != written:
-        write_page(path, "Library · harvest", brand(), content)
-        written = content
+    while (items := shelf(projects)) != written:
+        write_page(path, "library.html", items=items, folder=str(projects.absolute()))
+        written = items
     return path
+
+
+def shelf(projects: Path, shared: bool = True) -> list[Item]:
+    """The latest first. A page that is `shared` with other users tells nothing of the private ones."""
+    cards = ((each, _shared_card(each) if shared else read_card(each)) for each in all_projects(projects))
+    return sorted((_item(*pair) for pair in cards), key=lambda item: -item.card.time)
 
 
 def _icon(data: DataManager, page: Entry, version: Version) -> str:
@@ -96,52 +118,16 @@ def _shared_card(project: Project) -> Card:
     card = read_card(project)
     closed = project.folder.parent.stat().st_mode & ~project.folder.stat().st_mode & 0o044
     if card.private or closed:
-        return Card(standing=card.standing, time=card.time, private=True)
+        return Card(standing=card.standing, time=card.time, copied=card.copied, private=True)
     return msgspec.structs.replace(card, url=card.url.partition("?")[0])
 
 
-def _content(projects: list[Project]) -> list[Markup]:
-    cards = sorted(((_shared_card(project), project) for project in projects), key=lambda pair: -pair[0].time)
-    pages = count(sum(card.totals.pages for card, _ in cards), "page")
-    summary = (
-        f"{count(len(cards), 'project')} · {pages} · {size(sum(card.totals.bytes for card, _ in cards))}"
-    )
-    return [
-        tag("h1", "Library"),
-        tag(
-            "p",
-            summary if cards else ("Start a project with ", tag("code", "harvest run URL")),
-            class_="lead",
-        ),
-        tag("ul", (_item(project, card) for card, project in cards), class_="cards"),
-    ]
+def _item(project: Project, card: Card) -> Item:
+    def place(file: str) -> str:
+        return f"{quote(os.fsencode(project.name))}/{file}"
 
-
-def _item(project: Project, card: Card) -> Markup:
-    links = {
-        label: f"{quote(project.name)}/{file}"
-        for label, file in project_links(project)
-        if (project.folder / file).is_file()
-    }
-    heading = tag(
-        "a", card.title or project.name, href=links.get("Mirror") or links.get("Report"), dir="auto"
-    )
-    place = "private" if card.private else readable(card.url).removesuffix("/")
-    origin = tag("p", tag("b", project.name), place and f" · {place}")
-    state = "crashed" if card.standing == "running" and not project.busy() else card.standing
-    figures = [count(card.totals.pages, "page"), size(card.totals.bytes)] if card.totals.files else []
-    facts = tag("span", " · ".join([*figures, moment(card.time).replace(" ", "\xa0")]) if card.time else None)
-    return tag(
-        "li",
-        tag("div", _badge(project, card), tag("div", tag("h2", heading), origin), class_="top"),
-        tag("p", facts, pill(state), class_="figures"),
-        tag("nav", (tag("a", label, href=href) for label, href in links.items()), aria_label=project.name),
-    )
-
-
-def _badge(project: Project, card: Card) -> Markup:
-    """The site's icon, over a letter that shows if there is none that the browser can draw."""
-    source = f"{quote(project.name)}/{card.icon}"
-    icon = card.icon and tag("img", src=source, alt="", onerror="this.remove()")
-    hue = zlib.crc32(project.name.encode(errors="replace")) % 360
-    return tag("span", project.name[0].upper(), icon, class_="icon", style=f"--hue:{hue}", aria_hidden="true")
+    if card.standing == "running" and not project.busy():
+        card.standing = "crashed"
+    links = {label: place(file) for label, file in tabs(project).items() if (project.folder / file).is_file()}
+    probe = place(STATE) if os.path.isfile(project.folder / STATE) else ""
+    return Item(project.name, card, links, card.icon and place(card.icon), probe)

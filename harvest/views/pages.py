@@ -14,7 +14,7 @@ from harvest.events import Events, FileSaved
 from harvest.registry import Registry
 from harvest.views import gallery, library
 from harvest.views.allowance import Allowance
-from harvest.views.frame import REPORT
+from harvest.views.layout import REPORT
 from harvest.views.report import write_report
 from harvest.views.search_page import write_search_page
 

@@ -101,10 +101,10 @@ def test_a_run_that_ends_while_the_library_is_written_is_in_it(site, mirror, mon
     mirror(site.url)
     write_page = library.write_page
 
-    def overtaken(*page):
+    def overtaken(*page, **values):
         monkeypatch.setattr(library, "write_page", write_page)
         Mirror(mirror.projects, "second")(site.url)
-        write_page(*page)
+        write_page(*page, **values)
 
     monkeypatch.setattr(library, "write_page", overtaken)
     assert "second/report.html" in library.write_library(mirror.projects).read_text("utf-8")

@@ -28,3 +28,14 @@ function readable(url) {
     return bare;
   }
 }
+
+// Commands name the folder that this page lies in, and that may have moved since the page was written.
+if (location.protocol === "file:") {
+  const path = decodeURIComponent(location.pathname).replace(/\/[^/]*$/, "");
+  const onWindows = /^\/[a-z]:/i.test(path) || location.host;
+  const folder = location.host ? `//${location.host}${path}` : onWindows ? path.slice(1) : path;
+  const inQuotes = onWindows ? `"${folder}"` : `'${folder.replaceAll("'", `'"'"'`)}'`;
+  for (const place of document.querySelectorAll("code .folder")) {
+    place.textContent = /^[\w/:.-]+$/.test(folder) ? folder : inQuotes;
+  }
+}
