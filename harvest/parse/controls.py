@@ -28,17 +28,19 @@ _METHOD = re.compile(
 _BUTTON = re.compile(rb"""role\s*=\s*["']?button|rel\s*=\s*["']?[\w ]*nofollow""", re.IGNORECASE)
 # Apart, since a pattern that begins with one literal is found many times faster.
 _SIGNS = [re.compile(sign) for sign in (rb"onfirm[\w-]*+\s*+[=(]", rb"-method\s*+=", rb"hx-(?:p|delete)")]
+_NUMBERED = re.compile(rb"[=/;]\d")
 _MAY_NAME_AN_ITEM = re.compile(r"[=/]\d+(?:[/&;]|$)", re.MULTILINE)
 
 
 def find_controls(markup: bytes, written: list[str]) -> dict[int, int]:
     """By their place in `written`, the page's references. Most pages are ruled out at a glance."""
-    if not (any(sign.search(markup) for sign in _SIGNS) or _MAY_NAME_AN_ITEM.search("\n".join(written))):
+    has_signs = any(sign.search(markup) for sign in _SIGNS)
+    if not (has_signs or _MAY_NAME_AN_ITEM.search("\n".join(written))):
         return {}
     found: dict[str, list[int]] = defaultdict(list)  # by reference, for each link to it
     labelled: dict[str, set[str]] = defaultdict(set)
     for attributes, text in _ANCHOR.findall(markup):
-        if href := _HREF.search(attributes):
+        if (has_signs or _NUMBERED.search(attributes)) and (href := _HREF.search(attributes)):
             reference = html.unescape(href[href.lastindex or 0].decode(errors="replace"))
             names_item = bool(_MAY_NAME_AN_ITEM.search(reference))
             label = vocabulary.folded(text.decode(errors="replace")) if names_item else ""

@@ -16,7 +16,7 @@ MAX_SRCDOC_NESTING = 8
 
 _REST_OF_TAG = re.compile(rb"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))*+>?""")
 _SELF_CLOSING = re.compile(rb"""["'\s]/>|(?<=<styl)e/>|(?<=<scrip)t/>""", re.IGNORECASE)
-_END_TAGS = {tag: re.compile(rb"</%b[\s/>]|\Z" % tag.encode(), re.IGNORECASE) for tag in ("script", "style")}
+_END_TAGS = {tag: re.compile(rb"</%b[\s/>]" % tag.encode(), re.IGNORECASE) for tag in ("script", "style")}
 _SCRIPT_LANDMARK = re.compile(rb"<!(?=--)|-->|</?script[\s/>]", re.IGNORECASE)
 _FILLER = rb"(?:\s++|<!--.*?-->|<\?[^>]*+>)*+"
 _OPENING = re.compile(
@@ -229,7 +229,7 @@ class Page:
     def _end_of(self, tag: str, start: int) -> int:
         """A script that opens a comment and then a <script> goes on past the next </script>."""
         content = self._content
-        end = found.start() if (found := _END_TAGS[tag].search(content, start)) else start
+        end = found.start() if (found := _END_TAGS[tag].search(content, start)) else len(content)
         if tag != "script" or content.find(b"<!--", start, end) < 0:
             return end
         commented = doubled = False
