@@ -10,6 +10,7 @@ from harvest.data.store import Store
 
 # A row holds many entries, so that a million load in seconds and a new URL costs no write of its own.
 _ENTRIES_PER_ROW = 32
+_INDEX = "index.html"
 
 MAX_REDIRECTS = 20
 
@@ -37,6 +38,12 @@ class Catalog:
 
     def many(self, ids: list[int]) -> list[Entry]:
         return list(map(self._entries.__getitem__, ids))
+
+    def twin(self, entry: Entry) -> Entry | None:
+        """`d/index.html` for `d/`, and the other way round. The two may share one file."""
+        if entry.url.endswith("/"):
+            return self.find(entry.url + _INDEX)
+        return self.find(entry.url.removesuffix(_INDEX)) if entry.url.endswith(f"/{_INDEX}") else None
 
     def redirects_from(self, entry: Entry) -> list[Entry]:
         """`entry` and the URLs to which it redirects, each once."""

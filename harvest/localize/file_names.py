@@ -14,7 +14,6 @@ from harvest.parse import media
 from harvest.parse.model import NEEDED
 
 _LEGACY_NAME = re.compile(r""";\s*filename\s*=\s*(?:"[^"]*"|[^;]*)(?=.*filename\*)""", re.IGNORECASE)
-_INDEX = "index.html"
 
 
 class FileNames:
@@ -99,14 +98,14 @@ class FileNames:
 
     def borrows(self, entry: Entry) -> Entry | None:
         """For `d/`: the entry of `d/index.html`, if the two share its file."""
-        twin = self._twin(entry) if entry.url.endswith("/") else None
+        twin = self._data.catalog.twin(entry) if entry.url.endswith("/") else None
         return twin if twin and self.name(twin) == self.name(entry) else None
 
     def owner(self, entry: Entry) -> Entry:
         """Whose copy the file is made from. A script's router knows `d/`, and may not know `d/index.html`."""
         if not entry.template:
             return self.borrows(entry) or entry
-        twin = self._twin(entry)
+        twin = self._data.catalog.twin(entry)
         return twin if twin and self.borrows(twin) else entry
 
     def files_on_disk(self) -> Iterator[str]:
@@ -137,23 +136,17 @@ class FileNames:
 
     def _take_back(self, entry: Entry) -> None:
         self._giver = None  # the name is free again
-        twin = self._twin(entry)
+        twin = self._data.catalog.twin(entry)
         if self.recorded and not (twin and twin.name == entry.name):
             self.files.remove(entry)
         self._set(entry, "")
-
-    def _twin(self, entry: Entry) -> Entry | None:
-        find = self._data.catalog.find
-        if entry.url.endswith("/"):
-            return find(entry.url + _INDEX)
-        return find(entry.url.removesuffix(_INDEX)) if entry.url.endswith(f"/{_INDEX}") else None
 
     def _alike(self, entry: Entry, twin: Entry) -> bool:
         one, other = self._snapshot.copy(entry), self._snapshot.copy(twin)
         return bool(one and other and (one.body, one.media_type) == (other.body, other.media_type))
 
     def _shared_name(self, entry: Entry) -> str:
-        twin = self._twin(entry)
+        twin = self._data.catalog.twin(entry)
         return self.name(twin) if twin and self.name(twin) and self._alike(entry, twin) else ""
 
     def _new_name(self, entry: Entry) -> str:

@@ -77,8 +77,11 @@ class SiteFolder:
         path = self.path(entry.name)
         if not os.path.isfile(path):
             return False
-        checksum = files.file_checksum(path)
-        return checksum != entry.file_checksum and (entry.id, checksum) not in self._unrecorded
+        checksum, twin = files.file_checksum(path), self._data.catalog.twin(entry)
+        writers = (entry, twin) if twin and twin.name == entry.name else (entry,)
+        return not any(
+            checksum == one.file_checksum or (one.id, checksum) in self._unrecorded for one in writers
+        )
 
     def _announce(self, entry: Entry, checksum: int) -> None:
         if self._recorded:
