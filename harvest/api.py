@@ -2,14 +2,16 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Self, TypeVar
 
 from harvest import engine
-from harvest.data.plan import plan_for
-from harvest.data.records import Run, Verdict
+from harvest.data.plan import DEFAULT_PROJECTS, all_projects, plan_for
+from harvest.data.project import Project
+from harvest.data.reading import ProjectReader
+from harvest.data.records import Outcome, Run, Verdict
 from harvest.errors import BusyError, ExitStatus, HarvestError, UsageError
 from harvest.events import (
     CredentialsNeeded,
@@ -31,8 +33,11 @@ from harvest.parse.model import Kind
 from harvest.registry import Registry
 from harvest.rules.rule import Candidate, Rule
 from harvest.search.extractors import TextExtractor
+from harvest.search.searcher import Answer, Result
+from harvest.views.searching import Search
 
 __all__ = [
+    "Answer",
     "Candidate",
     "CredentialsNeeded",
     "Event",
@@ -41,6 +46,7 @@ __all__ = [
     "FileSaved",
     "HarvestError",
     "Kind",
+    "Library",
     "LinkFinder",
     "LinkFound",
     "LogLine",
@@ -48,6 +54,7 @@ __all__ = [
     "PageDescribed",
     "PageReceived",
     "Registry",
+    "Result",
     "Rule",
     "Run",
     "RunOptions",
@@ -105,6 +112,13 @@ class Mirror:
         self._extensions.append(lambda parts: parts.extend(kind, extension))
         return self
 
+    def take_in(self, skipped: Verdict) -> Self:
+        """Add the verdict's remedy to the config. The next run writes it into project.yaml."""
+        if not skipped.remedy:
+            raise UsageError(f"no setting takes in what was skipped as: {skipped.reason}")
+        self._plan = self._plan.with_remedy(skipped.remedy)
+        return self
+
     def run(self, options: RunOptions | None = None) -> Run:
         """Run, resume or refresh, and wait for the end. Ctrl-C stops the run cleanly, and is passed on."""
         self.start(options)
@@ -143,3 +157,40 @@ class Mirror:
             outcome.set_result(engine.run(self._plan, options, self._events, self._stop, self._extensions))
         except BaseException as error:
             outcome.set_exception(error)
+
+
+class Library:
+    """A folder of projects. Reading one needs no valid config, and may go on beside a run."""
+
+    def __init__(self, projects: str | os.PathLike[str] | None = None) -> None:
+        self.folder = Path(os.path.abspath(DEFAULT_PROJECTS if projects is None else projects))
+
+    def names(self) -> list[str]:
+        return [project.name for project in all_projects(self.folder)]
+
+    def mirror(self, name: str) -> Mirror:
+        """With the project's config as it stands now."""
+        return Mirror(self._project(name).folder)
+
+    def skipped(self, name: str) -> dict[Verdict, list[str]]:
+        """The URLs that the project's rules now leave out, in groups."""
+        groups: dict[Verdict, list[str]] = {}
+        with ProjectReader(self._project(name)) as data:
+            walk = max((entry.walk for entry in data.catalog), default=0)
+            for entry in data.catalog:
+                if entry.outcome == Outcome.SKIPPED and entry.walk == walk and entry.verdict:
+                    groups.setdefault(entry.verdict, []).append(entry.url)
+        return groups
+
+    def search(
+        self, name: str, query: str, *, exact: bool = False, types: Collection[str] = (), limit: int = 10
+    ) -> Answer:
+        """As `harvest search` does. A `limit` of 0 gives all results."""
+        with Search(self._project(name)) as search:
+            return search.answer(query, exact, types, limit)
+
+    def _project(self, name: str) -> Project:
+        project = Project(self.folder / name)
+        if name == ".." or project.name != name or not os.path.isfile(project.format_file):
+            raise UsageError(f"no project {name!r} in {self.folder}")
+        return project

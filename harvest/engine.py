@@ -6,8 +6,9 @@ import sqlite3
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from harvest import plugins, registry
 from harvest.archive.opening import open_archive
@@ -79,7 +80,7 @@ def run(
     """Run, resume or refresh, as the project's state calls for. Raises only if it cannot begin."""
     options, events, stop = options or RunOptions(), events or Events(), stop or threading.Event()
     try:
-        with _workplace(plan, options) as plan, registry.fresh() as parts:
+        with _demo_served(plan), _workplace(plan, options) as plan, registry.fresh() as parts:
             parts.add(options)
             if archive := open_archive(plan.config, Project(plan.folder).private, events, stop):
                 parts.add(closing(archive))
@@ -126,6 +127,15 @@ def relink(plan: Plan, events: Events | None = None, stop: threading.Event | Non
         raise ProjectError(
             f"{len(damaged)} stored files are damaged, such as {damaged[0].url}; refresh to mend"
         )
+
+
+def _demo_served(plan: Plan) -> AbstractContextManager[object]:
+    """The demo's site has no server but this, and the port is part of its address."""
+    if not Project(plan.folder).demo_mark.exists():
+        return nullcontext()
+    from harvest import demo
+
+    return demo.served(urlsplit(plan.config.url[0]).port or 0)
 
 
 @contextmanager

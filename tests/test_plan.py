@@ -172,3 +172,74 @@ def test_a_folder_of_the_users_own_is_not_taken_over():
 def test_a_missing_config_is_not_taken_for_a_host():
     with pytest.raises(UsageError, match=r"cannot read site\.yaml"):
         plan_for("site.yaml")
+
+
+HAND_EDITED = f"""\
+# Why I keep this.
+url: {DOCS}  # the manual
+Fetch-Level: folder  # for now
+
+filters:
+  # Too large.
+  - exclude: '*.zip#old'  # see the ticket
+limits:
+    files: 10  # a trial
+    queue: 5  # so few
+    # size: 1GB
+auth: {{follow: [a]}}  # harmless
+only: [a]  # first
+only: [b]  # second
+types.exclude: pdf  # dotted
+# The end.
+"""
+
+
+@pytest.mark.parametrize(
+    ("remedy", "old", "new"),
+    [
+        ("fetch_level: site", "Fetch-Level: folder", "fetch_level: site"),
+        ("limits: {queue: null}", "queue: 5", "queue: null"),
+        ("limits: {file_size: 5MB}", "# so few\n", "# so few\n    file_size: 5MB\n"),
+        ("filters: [{include: x}]", "ticket\n", "ticket\n  - include: x\n"),
+        ("robots: false", "# dotted\n", "# dotted\nrobots: false\n"),
+        ("auth: {follow: [b]}", "auth: {follow: [a]}", "auth:\n  follow:\n  - a\n  - b"),
+        ("only: [c]", "only: [a]  # first\nonly: [b]", "# first\nonly:\n- a\n- b\n- c"),
+        ("types: {exclude: []}", "types.exclude: pdf", "types:\n  exclude: []"),
+    ],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"], ids=["lf", "crlf"])
+def test_a_remedy_changes_only_its_own_lines(remedy, old, new, newline):
+    config = saved(DOCS, name="docs").folder / "project.yaml"
+    config.write_text(HAND_EDITED, newline=newline)
+    plan = plan_for("docs").with_remedy(remedy)
+    plan.save()
+    assert config.read_bytes() == HAND_EDITED.replace(old, new).replace("\n", newline).encode()
+    assert plan_for("docs").config == plan.config
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"# één\n{{url: '{DOCS}',  # two\n depth: 1}}",
+        f"---\n# één\n  url: {DOCS}\n  depth:  # two\n    1\n...\n",
+        f"url: {DOCS}\ndepth: 1 # één\nlimits:\ncontact: >\n  me\n\n# two",
+    ],
+)
+def test_comments_stay_in_any_layout(text, encoding):
+    config = saved(DOCS, name="docs").folder / "project.yaml"
+    config.write_text(text, encoding)
+    plan = (
+        plan_for("docs").with_remedy("depth: 2").with_remedy("limits: {queue: 7}").with_remedy("robots: no")
+    )
+    plan.save()
+    assert plan_for("docs").config == plan.config and plan.config.depth == 2
+    assert all(comment in config.read_text("utf-8") for comment in ("# één", "# two"))
+
+
+def test_a_change_in_the_source_leaves_the_comments_in_the_saved_config():
+    config = saved(write("a.yaml", f"url: {DOCS}\ndepth: 1\ndelay: 1"), name="docs").folder / "project.yaml"
+    write(config, f"url: {DOCS}\ndelay: 1  # be kind\ndepth: 1  # mine\n")
+    write("a.yaml", f"url: {DOCS}\ndepth: 2")
+    saved("docs")
+    assert config.read_text() == f"url: {DOCS}\n# be kind\ndepth: 2  # mine\n"

@@ -1,9 +1,7 @@
 """The commands that drive the engine."""
 
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import click
 
@@ -26,19 +24,10 @@ dry_run_option = click.option(
 
 def run_in_foreground(plan: Plan, options: RunOptions, reporter: Reporter) -> int:
     project = Project(plan.folder)
-    with _demo_served(project, plan), stop_on_signals() as stop:
+    with stop_on_signals() as stop:
         run = engine.run(plan, options, reporter.events_for(project.name, options.dry_run, stop), stop)
         reporter.finished(project, run, options.dry_run)
     return run.status
-
-
-def _demo_served(project: Project, plan: Plan) -> AbstractContextManager[object]:
-    """The demo's site has no server but this, and the port is part of its address."""
-    if not project.demo_mark.exists():
-        return nullcontext()
-    from harvest import demo
-
-    return demo.served(urlsplit(plan.config.url[0]).port or 0)
 
 
 @click.command(epilog=_STATUSES)

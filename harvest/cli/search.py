@@ -1,23 +1,18 @@
 import re
 import sys
-import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import Any
 
 import click
 
-from harvest import plugins, registry
 from harvest.cli.browser import no_open_option, show
 from harvest.cli.options import Command, json_option, project_argument
 from harvest.cli.summary import shown
 from harvest.cli.terminal import complain, safe, say, say_json
 from harvest.data.project import Project
-from harvest.search.extractors import Extractors, extractors_of, signature
-from harvest.search.pieces import FOLDER, DamagedIndexError, Pieces
-from harvest.search.searcher import Answer, Result, Searcher
+from harvest.search.searcher import Answer, Result
 from harvest.views.layout import SEARCH
+from harvest.views.searching import Search
 from harvest.wording import count
 
 _WORTH_TELLING = 200  # files to index
@@ -59,20 +54,11 @@ def search_command(
     `type:TYPE` narrow the search. Without WORDS it brings the index up to date, and opens the search page.
     """
     query = " ".join(map(_as_typed, words))
-    with registry.fresh() as known, ExitStack() as stack:
-        plugins.load(known)
-        extractors, pieces = extractors_of(known), Pieces(project.folder / FOLDER)
-        manifest = pieces.manifest()
-        if not query or manifest.behind or manifest.extractors != signature(extractors):
-            pieces = _updated(project, extractors, stack)
+    with Search(project, _Progress(), complain) as search:
         if not query:
+            search.update()
             return show(project.folder / SEARCH, no_open)
-        try:
-            answer = Searcher(pieces.read).search(query, exact, types, limit)
-        except DamagedIndexError:
-            pieces = _updated(project, extractors, stack, afresh=True)
-            answer = Searcher(pieces.read).search(query, exact, types, limit)
-        unreadable = [file for segment in pieces.manifest().segments for file in segment.unreadable.values()]
+        answer, unreadable = search.answer(query, exact, types, limit), search.unreadable()
     if as_json:
         for result in answer.results:
             say_json(_record(project, result))
@@ -90,38 +76,6 @@ def _as_typed(argument: str) -> str:
     if " " not in argument.strip() or re.search(r'"| OR |\S +(?:-\w|in:|type:)', argument):
         return argument
     return re.sub(r"^ ?(-?(?:in:)?)(.*)", r'\1"\2"', argument)
-
-
-def _updated(project: Project, extractors: Extractors, stack: ExitStack, afresh: bool = False) -> Pieces:
-    """On read-only storage, or while a run is writing the index, this is a copy made for the occasion."""
-    import filelock
-
-    from harvest.data.manager import DataManager
-    from harvest.data.snapshot import Snapshot
-    from harvest.localize.privacy import Privacy
-    from harvest.search.index import Index
-    from harvest.search.pieces import Manifest
-    from harvest.views.search_page import write_search_page
-
-    data = stack.enter_context(DataManager(project))
-    index, own = Index(Snapshot(data), extractors, Privacy(data)), True
-    try:
-        index.acquire(timeout=0)
-    except (OSError, filelock.Timeout):
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="harvest-")), "search")
-        if index.pieces.folder.is_dir() and not afresh:
-            index.pieces.copy_to(scratch)
-        index, own = Index(Snapshot(data), extractors, Privacy(data), scratch), False
-        index.acquire()
-    with closing(index):
-        if afresh:
-            index.pieces.commit(Manifest())
-        for file in index.update(_Progress()):
-            complain(f"cannot read the text of {file}")
-        if own:
-            index.publish()
-            write_search_page(data)
-    return index.pieces
 
 
 class _Progress:

@@ -29,6 +29,7 @@ class Reader:
         self._mistakes: list[Mistake] = []
         self._places: dict[Key, Place] = {}
         self._folder = Path()
+        self._pasting = False
 
     def read(self, node: Node, folder: Path = Path(), over: Values | None = None) -> Values:
         """Paths are taken from `folder`. Mappings are merged into those of `over`; lists replace theirs."""
@@ -36,6 +37,14 @@ class Reader:
         self._places.setdefault((), node.place)
         values = self._value(node, self._shape, (), over)
         return (over or {"url": _WRONG}) if values is _WRONG else values
+
+    def paste(self, node: Node, over: Values) -> Values:
+        """As `read`, but the keys that may be given twice add to those of `over`."""
+        self._pasting = True
+        try:
+            return self.read(node, over=over)
+        finally:
+            self._pasting = False
 
     @property
     def mistaken(self) -> bool:
@@ -90,7 +99,7 @@ class Reader:
                 self._note(key, "a key must be plain text", label.place)
                 continue
             name = normal(label.value) if shape.kind == "section" else label.value
-            adds = name in seen and shape.kind == "section" and _adds((*key, name), item)
+            adds = (name in seen or self._pasting) and shape.kind == "section" and _adds((*key, name), item)
             if name in seen and not adds:
                 self._note((*key, name), f"given twice, first at {seen[name]}; keep one", label.place)
             seen[name] = label.place

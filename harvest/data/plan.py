@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harvest import urls
@@ -27,11 +27,19 @@ class Plan:
     url_credentials: dict[str, tuple[str, str]] = field(default_factory=dict, repr=False)  # by origin
     _lasting: Values = field(default_factory=dict, repr=False)  # without the settings of this run alone
     _source: Source | None = field(default=None, repr=False)
+    _current: Values = field(default_factory=dict, repr=False)  # those of `config`
 
     @property
     def source(self) -> Path | None:
         """The config file, if there is one."""
         return self._source.path if self._source else None
+
+    def with_remedy(self, remedy: str) -> "Plan":
+        """With a verdict's config line, which lasts."""
+        reader, line = Reader(), nodes.from_yaml(remedy, Place("remedy"))
+        current, lasting = reader.paste(line, self._current), reader.paste(line, self._lasting)
+        config = _config(reader, Project(self.folder), current)
+        return replace(self, config=config, _lasting=lasting, _current=current)
 
     def save(self) -> None:
         """Write project.yaml, without secrets. The caller holds the project's lock."""
@@ -139,7 +147,7 @@ def _plan(
 ) -> Plan:
     saved = SavedConfig(project)
     current = _apply(reader, values, layers)
-    config = reader.config(current | {"name": project.name, "projects": str(project.folder.parent)})
+    config = _config(reader, project, current)
     # A project that has saved nothing may begin again on another site: its URL was probably mistyped.
     if saved.is_for_another_site(current) and project.bodies.exists():
         held = saved.values(Reader())["url"]
@@ -150,7 +158,11 @@ def _plan(
     split = map(secrets.split_credentials, current["url"])
     credentials = {urls.origin(url): given for url, given in split if given}
     creates = saved.is_new or saved.is_for_another_site(values)
-    return Plan(config, project.folder, credentials, current if creates else values, source)
+    return Plan(config, project.folder, credentials, current if creates else values, source, current)
+
+
+def _config(reader: Reader, project: Project, values: Values) -> Config:
+    return reader.config(values | {"name": project.name, "projects": str(project.folder.parent)})
 
 
 def _joined(starts: list[str], url: str) -> list[str]:

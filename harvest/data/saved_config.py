@@ -82,15 +82,35 @@ class SavedConfig:
         folder = self._project.folder
         saved = typed({key: values[key] for key in values if key not in _LOCATION}, config_shape(), folder)
         last = self._last if self._last and not self.is_for_another_site(values) else _LastRead()
-        # A file that says the same already is left alone, with any comments that the user added.
-        if self.values(Reader()) != _read_back(saved, folder):
-            files.write_durably(self._project.config, (_HEADING + to_yaml(saved)).encode())
+        self._write_config(saved)
         if source:
             last = _LastRead([str(source.path)], typed(source.values, config_shape()))
             with suppress(ValueError):  # on another drive
                 last.paths.insert(0, os.path.relpath(source.path, folder))
         if last != self._last:
             files.write_durably(self._record, msgspec.json.encode(last))
+
+    def _write_config(self, saved: dict[str, Any]) -> None:
+        """The user may have edited the file, so only what is to say something else changes."""
+        path, folder = self._project.config, self._project.folder
+        if not path.is_file():
+            return files.write_durably(path, (_HEADING + to_yaml(saved)).encode())
+        before = self.values(Reader())
+        after = _read_back(saved, folder) | {key: before[key] for key in _LOCATION if key in before}
+        if before == after:
+            return None
+        from harvest.config.editing import ConfigText
+
+        text = ConfigText(path.read_bytes())
+        content = text.edited(before, after, saved)
+        return files.write_durably(path, content if _says(content, after, folder) else text.rewritten(saved))
+
+
+def _says(content: bytes, values: Values, folder: Path) -> bool:
+    reader = Reader()
+    with suppress(nodes.ConfigError):
+        return reader.read(nodes.from_yaml(content, Place("")), folder) == values and not reader.mistaken
+    return False
 
 
 def _read_back(saved: dict[str, Any], folder: Path) -> Values:
