@@ -38,7 +38,7 @@ from harvest.fetch.robots import Robots
 from harvest.fetch.session import Session
 from harvest.history.prune import apply_retention
 from harvest.localize.localizer import Localizer
-from harvest.localize.privacy import close_if_privileged
+from harvest.localize.privacy import Privacy, close_if_privileged
 from harvest.net.connector import Connector
 from harvest.net.identity import Identity
 from harvest.net.semaphore import ConnectionSemaphore
@@ -85,7 +85,7 @@ def run(
             if archive := open_archive(plan.config, Project(plan.folder).private, events, stop):
                 parts.add(closing(archive))
                 plan = dataclasses.replace(plan, config=archive.config)
-            _add_storage(parts, plan, events, options.journal, bool(archive and archive.is_signed_in))
+            _add_storage(parts, plan, events, options.journal, archive)
             for extend in extensions:
                 extend(parts)
             _add_crawl(parts, plan, stop, archive)
@@ -165,7 +165,11 @@ def _workplace(plan: Plan, options: RunOptions) -> Iterator[Plan]:
 
 
 def _add_storage(
-    parts: Registry, plan: Plan, events: Events, journal: Journal | None = None, is_signed_in: bool = False
+    parts: Registry,
+    plan: Plan,
+    events: Events,
+    journal: Journal | None = None,
+    archive: Archive | None = None,
 ) -> DataManager:
     project = Project(plan.folder)
     parts.add(plan)
@@ -173,7 +177,9 @@ def _add_storage(
     parts.add(events)
     plugins.load(parts)
     data = parts.add(DataManager(project, journal))
-    close_if_privileged(data, plan.config, is_signed_in)
+    close_if_privileged(data, plan.config, bool(archive and archive.is_signed_in))
+    if archive and archive.key:
+        Privacy(data).settle_key(archive.key)
     parts.add(Localizer(Snapshot(data), plan.config, project.site))
     return data
 

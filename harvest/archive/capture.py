@@ -35,6 +35,7 @@ class Contents(Struct):
     starts: list[str] = []  # pages that the files name as their first
     damage: list[tuple[str, str]] = []  # the URL if it is known, and a sentence
     is_signed_in: bool = False
+    key: str = ""  # of the project that it was exported from
 
 
 class Replayed(Reply):

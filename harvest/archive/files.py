@@ -40,6 +40,7 @@ class ArchiveFiles(Archive):
 
             found = _read(paths, folder, stop)
             self.is_signed_in = found.is_signed_in
+            self.key = found.key if len(paths) == 1 and not found.is_signed_in else ""
             self._best: dict[str, Capture] = {}
             for capture in found.captures:
                 self._best[capture.url] = max(capture, self._best.get(capture.url, capture), key=_worth)

@@ -104,7 +104,7 @@ def _capture(url: str, entry: _Entry, raw: Raw) -> Capture | None:
         raise ValueError("the browser left its content out")
     if not status:
         return None
-    media_type = bare_type(header(_reply(response)[0], "content-type"))
+    media_type = bare_type(_content_type(response))
     return Capture(url, moment(entry.started_date_time), status, media_type, partial(_open, raw))
 
 
@@ -113,8 +113,7 @@ def _open(raw: Raw) -> tuple[Headers, Stream]:
 
 
 def _reply(response: _Response) -> tuple[Headers, Stream]:
-    content, headers = response.content, _headers(response)
-    content_type = header(headers, "content-type") or " ".join((content.mime_type or "").split())
+    content, content_type = response.content, _content_type(response)
     if content.encoding == "base64":
         body = base64.b64decode(content.text or "")
     else:
@@ -122,7 +121,11 @@ def _reply(response: _Response) -> tuple[Headers, Stream]:
         if not body.isascii():  # the browser has decoded it, whatever the page declares
             content_type = f"{bare_type(content_type)}; charset=utf-8"
     described = [("Content-Type", content_type), ("Content-Length", str(len(body)))]
-    return without(headers, *_OF_THE_WIRE) + described, io.BytesIO(body)
+    return without(_headers(response), *_OF_THE_WIRE) + described, io.BytesIO(body)
+
+
+def _content_type(response: _Response) -> str:
+    return header(_headers(response), "content-type") or " ".join((response.content.mime_type or "").split())
 
 
 def _headers(response: _Response) -> Headers:

@@ -22,6 +22,7 @@ class Archive(ABC):
 
     config: Config  # the user's, with the archived site's own addresses as its start URLs
     is_signed_in = False  # whether it was captured in someone's name
+    key = ""  # of the project that it was exported from, if that was not private
 
     @abstractmethod
     def send(self, request: Request, deadline: Deadline) -> Reply: ...

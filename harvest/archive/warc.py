@@ -36,6 +36,7 @@ from harvest.net.messages import Headers, parse_headers
 _STATUS = re.compile(rb"HTTP/\S+ +(\d{3})")
 _OWN_START = re.compile(rb"^description: Run \d+, from (\S+)", re.MULTILINE)  # as harvest's export has it
 _OWN_PRIVATE = re.compile(rb"^rights: private\s", re.MULTILINE)
+_OWN_KEY = re.compile(rb"^harvest-key: ([0-9a-f]{32})\s", re.MULTILINE)
 _OF_THE_BODY = ("content-encoding", "content-length", "content-range")
 _ZIP_HEADER = struct.Struct("<26xHH")  # ends in the lengths of the name and the extra field
 
@@ -137,6 +138,8 @@ class Warcs:
         if kind == "warcinfo" and (start := _OWN_START.search(record.head)):
             self._contents.starts.append(address(start[1].decode("latin-1")))
             self._contents.is_signed_in |= bool(_OWN_PRIVATE.search(record.head))
+            if key := _OWN_KEY.search(record.head):
+                self._contents.key = key[1].decode()
         elif kind == "request" and record.head:
             self._take_request(record, id)
         elif kind in ("response", "resource", "revisit") and (url := record.url):

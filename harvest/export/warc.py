@@ -53,8 +53,11 @@ def write_records(source: Source, path: Path) -> Iterator[Written]:
         "isPartOf": source.name,
         "description": f"Run {source.run.number}, from {source.start[0].url}",
     }
-    if Privacy(source.data).is_private:
+    privacy = Privacy(source.data)
+    if privacy.is_private:
         about["rights"] = "private"
+    if key := privacy.shareable_key():
+        about["harvest-key"] = key  # so that a project made from this file gets the same site/
     with open(path, "wb") as file:
         _append(file, builder.create_warcinfo_record(path.name, about), compress)
         for entry in source.each(

@@ -65,12 +65,20 @@ class Privacy:
     @cached_property
     def key(self) -> str:
         """Only this project's pages hold it, and a browser lets no local page read another's markup."""
-        path, fresh = self._data.project.private / "key", secrets.token_hex(16)
+        return self.settle_key(secrets.token_hex(16))
+
+    def settle_key(self, fresh: str) -> str:
+        """The project's key, which becomes `fresh` if it has none."""
+        path = self._data.project.private / "key"
         with suppress(OSError):  # on a read-only disk, each export has a key of its own
             if not path.exists() or not path.stat().st_size:
                 path.write_text(fresh)
             return bytes.fromhex(path.read_text()).hex()
         return fresh
+
+    def shareable_key(self) -> str:
+        """The key, if one was made and site/, which holds it, is fit to be published."""
+        return self.key if not self.is_private and (self._data.project.private / "key").exists() else ""
 
     def gate(self) -> bytes:
         """A statement that ends a script in any page but this project's. Any local page can load one."""

@@ -11,7 +11,7 @@ from harvest.data.records import Body
 from harvest.errors import DamagedBodyError
 from harvest.parse.model import Outline
 from harvest.search.extractors import LARGEST, READERS, TOO_LARGE, read_page
-from harvest.search.pieces import Pieces, Segment
+from harvest.search.pieces import Pieces, Segment, pack
 from harvest.search.segment import SegmentWriter
 from harvest.wording import readable
 
@@ -30,11 +30,12 @@ class Item(Struct):
 
 
 def build_segment(
-    items: list[Item], index: Path, bodies: Path, before_each: Callable[[], object] = object
+    items: list[Item], index: Path, bodies: Path, secret: str, before_each: Callable[[], object] = object
 ) -> Segment:
-    writer, store = SegmentWriter(Pieces(index).write), Bodies(bodies)
-    segment = Segment(writer.name, sum(item.size for item in items))
-    for item in items:
+    packed: dict[str, bytes] = {}
+    writer, store = SegmentWriter(lambda name, value: packed.update({name: pack(value)})), Bodies(bodies)
+    segment = Segment("", sum(item.size for item in items))
+    for item in sorted(items, key=lambda item: item.url):
         before_each()
         key = item.key
         try:
@@ -49,6 +50,7 @@ def build_segment(
         writer.add(item.url, title[:_LONGEST_TITLE], file.rpartition(".")[0] or file, outline)
         segment.keys.append(key)
     writer.finish()
+    segment.name = Pieces(index).write_segment(packed, secret)
     return segment
 
 

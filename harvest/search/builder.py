@@ -20,15 +20,15 @@ _PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from harvest.search.builder 
 
 
 class Builder:
-    def __init__(self, index: Path, bodies: Path) -> None:
-        self._folders = index, bodies
+    def __init__(self, index: Path, bodies: Path, secret: str) -> None:
+        self._place = index, bodies, secret
         self._thread = ThreadPoolExecutor(1, "harvest-index")
         self._child: Popen[bytes] | None = None
         self._closed = False
 
     def build(self, items: list[Item], before_each: Callable[[], object]) -> Segment:
         """In this process."""
-        return build_segment(items, *self._folders, before_each)
+        return build_segment(items, *self._place, before_each)
 
     def submit(self, items: list[Item]) -> Future[Segment | None]:
         """The result is None if the child failed. `build` then meets the same fault, or none."""
@@ -50,7 +50,7 @@ class Builder:
             assert self._child.stdin and self._child.stdout
             if self._closed:
                 return None
-            pickle.dump((items, *self._folders), self._child.stdin)
+            pickle.dump((items, *self._place), self._child.stdin)
             self._child.stdin.flush()
             segment: Segment = pickle.load(self._child.stdout)
         except (OSError, EOFError, pickle.PickleError):

@@ -17,7 +17,7 @@ from harvest.wording import readable
 class _Finder(threading.local):
     def __init__(self) -> None:
         self._pieces: dict[str, object] = {}
-        self._searcher = Searcher(lambda name: msgspec.json.encode(self._pieces[name]))
+        self._searcher = Searcher(lambda name: msgspec.json.encode(self._pieces[name.removeprefix("/")]))
 
     def look(self, page: PageReceived, query: str) -> TextFound | None:
         self._pieces.clear()
@@ -25,7 +25,7 @@ class _Finder(threading.local):
         writer = SegmentWriter(self._pieces.__setitem__)
         writer.add(page.url, "", "", as_prose(visible_text(page.body, page.media_type, page.charset)))
         writer.finish()
-        segment = Segment(writer.name, rows=[Row(readable(page.url), 0, 0, False)])
+        segment = Segment("", rows=[Row(readable(page.url), 0, 0, False)])
         self._pieces["manifest"] = Manifest(segments=[segment], types=[media.names_of(page.media_type)])
         found = self._searcher.search(query).results
         return TextFound(page.url, found[0].matches, "".join(found[0].snippet)) if found else None

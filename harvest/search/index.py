@@ -40,7 +40,7 @@ class Index:
         self._snapshot, self._data, self._extractors = snapshot, snapshot.data, extractors
         self._privacy = privacy
         self.pieces = Pieces(folder or self._data.project.folder / FOLDER, self._privacy.gate)
-        self._builder = Builder(self.pieces.folder, self._data.project.bodies)
+        self._builder = Builder(self.pieces.folder, self._data.project.bodies, privacy.key)
         self._lock = filelock.FileLock(self.pieces.folder.with_suffix(".lock"), thread_local=False)
         self._adding = threading.Lock()
         self._batch: list[Item] = []

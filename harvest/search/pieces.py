@@ -9,6 +9,7 @@ A segment is never changed. A changed file loses its row in the old one, and goe
 """
 
 import base64
+import hashlib
 import os
 import zlib
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harvest.data import files
 from harvest.errors import ProjectError
@@ -53,15 +55,26 @@ class Manifest(Struct):
     format: int = FORMAT
 
 
+def pack(value: object) -> bytes:
+    return zlib.compress(msgspec.json.encode(value), 1)
+
+
 class Pieces:
     def __init__(self, folder: Path, gate: Callable[[], bytes] = bytes) -> None:
         """`gate` gives a statement that keeps other local pages from the manifest."""
         self.folder, self._gate = folder, gate
 
     def write(self, name: str, value: object) -> None:
-        packed = base64.b64encode(zlib.compress(msgspec.json.encode(value), 1))
-        gate = self._gate() if name == "manifest" else b""
-        files.write(self.folder / f"{name}.js", b'%bpiece("%b", "%b");\n' % (gate, name.encode(), packed))
+        self._put(name, pack(value))
+
+    def write_segment(self, packed: dict[str, bytes], secret: str) -> str:
+        """Returns its name, which is the same for the same text, and cannot be guessed without `secret`."""
+        digest = hashlib.blake2b(digest_size=8, key=secret.encode()[:64])
+        for content in packed.values():
+            digest.update(content)
+        for name, content in packed.items():
+            self._put(f"{digest.hexdigest()}/{name}", content)
+        return digest.hexdigest()
 
     def read(self, name: str) -> bytes:
         """JSON."""
@@ -95,7 +108,15 @@ class Pieces:
                 if not target.exists() or target.stat().st_size != path.stat().st_size:
                     with files.replacing(target) as draft:
                         files.copy(path, draft)
-        copy.commit(manifest)
+        # Keys serve only updates, and tell in which order the crawl met the files.
+        bare = [
+            replace(s, keys=[], unreadable=dict(enumerate(s.unreadable.values()))) for s in manifest.segments
+        ]
+        copy.commit(replace(manifest, segments=bare))
+
+    def _put(self, name: str, packed: bytes) -> None:
+        gate, text = self._gate() if name == "manifest" else b"", base64.b64encode(packed)
+        files.write(self.folder / f"{name}.js", b'%bpiece("%b", "%b");\n' % (gate, name.encode(), text))
 
     def _keep_only(self, manifest: Manifest) -> None:
         used = {segment.name for segment in manifest.segments}

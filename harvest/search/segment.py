@@ -5,7 +5,6 @@ position with the token's role and the size of its heading, so ranking needs not
 no step in Python for each word or for each word of each document.
 """
 
-import os
 import re
 from array import array
 from collections import defaultdict, deque
@@ -58,7 +57,6 @@ class Vocabulary(Struct):
 class SegmentWriter:
     def __init__(self, write: Callable[[str, object], object]) -> None:
         """`write` takes a piece's name and value."""
-        self.name = os.urandom(8).hex()
         self._write = write
         self._places: dict[str, Places] = defaultdict(lambda: defaultdict(partial(array, "Q")))
         self._vocabulary = Vocabulary([], [], [], [], {}, [], [], [0], [])
@@ -104,12 +102,12 @@ class SegmentWriter:
         vocabulary.gaps = list(map(itemgetter(0), gaps))
         vocabulary.endings = stems.endings()
         self._write_places(map(itemgetter(-1), chain(rows, gaps)))
-        self._write(f"{self.name}/words", vocabulary)
+        self._write("words", vocabulary)
 
     def _write_texts(self) -> None:
         if self._texts:
             firsts = self._vocabulary.first_texts
-            self._write(f"{self.name}/texts-{len(firsts)}", self._texts)
+            self._write(f"texts-{len(firsts)}", self._texts)
             firsts.append(len(self._vocabulary.lengths) - len(self._texts))
             self._texts, self._text_size = [], 0
 
@@ -120,12 +118,12 @@ class SegmentWriter:
         firsts.append(0)
         for number, places in enumerate(lists):
             if piece and size + len(places) > _PLACES_PER_PIECE:
-                self._write(f"{self.name}/places-{len(firsts) - 1}", piece)
+                self._write(f"places-{len(firsts) - 1}", piece)
                 firsts.append(number)
                 piece, size = [], 0
             piece.append([places[0], *map(sub, places[1:], places)])
             size += len(places)
-        self._write(f"{self.name}/places-{len(firsts) - 1}", piece)
+        self._write(f"places-{len(firsts) - 1}", piece)
 
 
 def _stretches(role: int, text: str) -> list[tuple[int, list[str]]]:

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from tests.support import programs
-from tests.support.server import Site, html, image, linking, moved
+from tests.support.server import Reply, Site, html, image, linking, moved
 
 HOME = "http://old.invalid/"
 
@@ -53,6 +53,31 @@ def test_a_wget_warc_gives_the_site_and_so_does_its_export(mirror, tmp_path):
         mirror.command("export", "--output", tmp_path / name)
         assert mirror.cli("run", tmp_path / name, "--projects", tmp_path).status == 0
         assert pages(tmp_path / name.partition(".")[0]) == pages(mirror.folder)
+
+
+def test_a_warc_out_then_in_gives_the_same_site_with_its_scripts_and_search(site, mirror, tmp_path):
+    box = '<form action="/find"><input name="q"></form><script src="app.js"></script>'
+    site.routes = {f"/{name}": html(f"About {name}{box}") for name in "zebra"} | {
+        "/": linking(*"zebra", "torn.pdf", text=box),
+        "/app.js": Reply('fetch("z.json"); fetch("a.json")', "text/javascript"),
+        "/z.json": Reply("[1]", "application/json"),
+        "/a.json": Reply("[2]", "application/json"),
+        "/torn.pdf": Reply("%PDF-1.4", "application/pdf"),
+    }
+    assert mirror(site.url, render="never").status == 0
+    mirror.command("export", "--output", tmp_path / "a.warc")
+    words = "--projects", tmp_path / "again", "--name", mirror.folder.name, "--set", "render=never"
+    assert mirror.cli("run", tmp_path / "a.warc", *words).status == 0
+    first, second = (
+        {
+            path.relative_to(folder).as_posix(): path.read_bytes()
+            for path in folder.rglob("*")
+            if path.is_file()
+        }
+        for folder in (mirror.folder / "site", tmp_path / "again" / mirror.folder.name / "site")
+    )
+    assert {"_harvest/runtime.js", "_harvest/search/manifest.js"} < first.keys()
+    assert first == second
 
 
 @pytest.mark.parametrize("form", ["plain.warc", "each.warc.gz", "whole.warc.gz", "deflated.wacz"])
@@ -179,6 +204,8 @@ def test_what_was_captured_while_signed_in_is_private(mirror, tmp_path, name, se
     result = mirror.command("export", "-f", "publish", "-o", tmp_path / "out")
     assert ("--allow-private" in result.stderr, result.status) == (is_private, 2 * is_private)
     mirror.command("export", "-o", tmp_path / "again.warc")
+    key = (mirror.folder / ".harvest/key").read_bytes()
+    assert (key in (tmp_path / "again.warc").read_bytes()) != is_private
     assert mirror.cli("run", tmp_path / "again.warc", "--projects", tmp_path).status == 0
     result = mirror.cli("export", tmp_path / "again", "-f", "publish", "-o", tmp_path / "out2")
     assert ("--allow-private" in result.stderr, result.status) == (is_private, 2 * is_private)

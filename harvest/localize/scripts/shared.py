@@ -2,6 +2,7 @@
 
 import base64
 import codecs
+import hashlib
 import os
 import re
 import zlib
@@ -76,7 +77,7 @@ class SharedFiles:
         self.damaged: list[Entry] = []
 
     def write(self) -> None:
-        listed = [entry for entry in self._data.catalog if self._is_listed(entry)]
+        listed = sorted(filter(self._is_listed, self._data.catalog), key=lambda entry: entry.url)
         first, others = listed, []
         if len(listed) > ROWS_IN_RUNTIME:
             first, others = [entry for entry in listed if entry.offered & _URGENT][:ROWS_IN_RUNTIME], listed
@@ -160,7 +161,9 @@ class SharedFiles:
             version.media_type,
             version.charset,
         )
-        row.sidecar = f"{OWN_FOLDER}/bodies/{entry.id}-{zlib.crc32(msgspec.msgpack.encode(inputs)):08x}.js"
+        row.sidecar = (
+            f"{OWN_FOLDER}/bodies/{hashlib.sha256(msgspec.msgpack.encode(inputs)).hexdigest()[:16]}.js"
+        )
         if not (self._folder / row.sidecar).exists():
             body = self._data.bodies.read(version.body)
             body = streams.read(body, self._config.video_quality).manifest if is_stream else body
