@@ -11,7 +11,7 @@ from harvest import engine
 from harvest.data.plan import DEFAULT_PROJECTS, all_projects, plan_for
 from harvest.data.project import Project
 from harvest.data.reading import ProjectReader
-from harvest.data.records import Outcome, Run, Verdict
+from harvest.data.records import DOUBT, Outcome, Run, Verdict
 from harvest.errors import BusyError, ExitStatus, HarvestError, UsageError
 from harvest.events import (
     CredentialsNeeded,
@@ -172,15 +172,18 @@ class Library:
         """With the project's config as it stands now."""
         return Mirror(self._project(name).folder)
 
+    def last_run(self, name: str) -> Run | None:
+        with ProjectReader(self._project(name)) as data:
+            return data.last_run()
+
     def skipped(self, name: str) -> dict[Verdict, list[str]]:
         """The URLs that the project's rules now leave out, in groups."""
-        groups: dict[Verdict, list[str]] = {}
-        with ProjectReader(self._project(name)) as data:
-            walk = max((entry.walk for entry in data.catalog), default=0)
-            for entry in data.catalog:
-                if entry.outcome == Outcome.SKIPPED and entry.walk == walk and entry.verdict:
-                    groups.setdefault(entry.verdict, []).append(entry.url)
-        return groups
+        return self._grouped(name, Outcome.SKIPPED)
+
+    def held(self, name: str) -> dict[Verdict, list[str]]:
+        """The URLs whose replies wait for `RunOptions(refresh=True, accept=True)`, in groups."""
+        groups = self._grouped(name, Outcome.HELD)
+        return {verdict: urls for verdict, urls in groups.items() if verdict.rule != DOUBT}
 
     def search(
         self, name: str, query: str, *, exact: bool = False, types: Collection[str] = (), limit: int = 10
@@ -188,6 +191,15 @@ class Library:
         """As `harvest search` does. A `limit` of 0 gives all results."""
         with Search(self._project(name)) as search:
             return search.answer(query, exact, types, limit)
+
+    def _grouped(self, name: str, outcome: Outcome) -> dict[Verdict, list[str]]:
+        groups: dict[Verdict, list[str]] = {}
+        with ProjectReader(self._project(name)) as data:
+            walk = max((entry.walk for entry in data.catalog), default=0)
+            for entry in data.catalog:
+                if entry.outcome == outcome and entry.walk == walk and entry.verdict and not entry.queued:
+                    groups.setdefault(entry.verdict, []).append(entry.url)
+        return groups
 
     def _project(self, name: str) -> Project:
         project = Project(self.folder / name)

@@ -33,6 +33,15 @@ def test_a_run(site, capsys):
     assert index.is_file()
 
 
+def test_the_library_takes_in_a_group_and_searches(site, capsys):
+    site.routes = {"/": linking("a"), "/a": "<title>Jam</title>quince"}
+    library = run_example("The library", site)["library"]
+    assert capsys.readouterr().out == "['Jam']\n"
+    assert library.names() == ["example"] and library.last_run("example").totals.pages == 2
+    with pytest.raises(harvest.UsageError):
+        library.mirror("../projects/example")
+
+
 def test_a_listener_for_the_base_class_hears_every_kind(site):
     site.routes = {"/": linking("dead")}
     heard = set()

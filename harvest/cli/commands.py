@@ -18,7 +18,7 @@ COMMANDS = {
     "report": ("harvest.cli.pages", "Show what was saved, broken, skipped and changed."),
     "links": ("harvest.cli.links", "List every link and its outcome, as CSV or JSON lines."),
     "check": ("harvest.cli.check", "Verify a project, and repair it."),
-    "serve": ("harvest.cli.serve", "Serve a mirror on loopback."),
+    "serve": ("harvest.cli.serve", "Run harvest from a browser, or serve one mirror."),
     "diff": ("harvest.cli.history", "Show what changed between two runs."),
     "checkout": ("harvest.cli.history", "Write an earlier run out as a browsable folder."),
     "prune": ("harvest.cli.history", "Delete superseded versions."),

@@ -13,7 +13,7 @@ from harvest.data.plan import all_projects, find_project
 Command = Callable[..., Any]
 
 
-def _project_names(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
+def project_names(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
     return [
         project.name for project in all_projects(ctx.params.get("projects")) if project.name.startswith(start)
     ]
@@ -52,4 +52,4 @@ def project_argument(command: Command) -> Command:
     def with_project(*, project: str, projects: Path | None, **others: Any) -> Any:
         return command(project=find_project(project, projects), **others)
 
-    return click.argument("project", shell_complete=_project_names)(projects_option(with_project))
+    return click.argument("project", shell_complete=project_names)(projects_option(with_project))

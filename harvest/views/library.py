@@ -65,15 +65,19 @@ def card_of(data: DataManager, run: Run) -> Card:
     return card
 
 
+def card_file(project: Project) -> Path:
+    return project.private / "card.json"
+
+
 def read_card(project: Project) -> Card:
     try:
-        return msgspec.json.decode((project.private / "card.json").read_bytes(), type=Card)
+        return msgspec.json.decode(card_file(project).read_bytes(), type=Card)
     except (OSError, msgspec.DecodeError):
         return Card()
 
 
 def write_card(project: Project, card: Card) -> None:
-    files.write(project.private / "card.json", msgspec.json.encode(card))
+    files.write(card_file(project), msgspec.json.encode(card))
 
 
 def write_library(projects: Path) -> Path:

@@ -2,14 +2,14 @@
 
 import os
 import sys
-import threading
 from contextlib import suppress
 from urllib.request import urlopen
 
 import pytest
 
 from harvest.data.project import Project
-from harvest.views.serve import MirrorServer
+from harvest.server.listener import Listener
+from harvest.server.site import Site
 from tests.scripts.conftest import data, js
 from tests.support.mirror import Mirror
 from tests.support.server import Reply, html, image, linking
@@ -61,8 +61,7 @@ def test_no_page_writes_or_loads_what_acts(site, mirror, any_tab, signed_in, ser
     }
     site.routes["/"] = linking("/logout", *WRITING)
     result = mirror(site.url, **signed_in)
-    with MirrorServer(Project(result.folder), 0) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with Listener(Site(Project(result.folder)).app) as server:
         sent = {}
         for name in WRITING:
             site.seen.clear()
@@ -73,7 +72,6 @@ def test_no_page_writes_or_loads_what_acts(site, mirror, any_tab, signed_in, ser
             any_tab.wait_for_timeout(100)
             sent[name] = site.asked()
             assert name in any_tab.url
-        server.shutdown()
     assert {name: asked for name, asked in sent.items() if asked} == {}
 
 
@@ -190,12 +188,10 @@ def test_a_secret_in_the_start_url_is_in_no_shared_page(site, mirror):
 @pytest.mark.parametrize("private", [True, False])
 def test_a_private_project_is_served_to_its_owner_alone(site, mirror, signed_in, monkeypatch, private):
     site.routes["/"] = "text"
-    with MirrorServer(Project(mirror(site.url, **(signed_in if private else {})).folder), 0) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with Listener(Site(Project(mirror(site.url, **(signed_in if private else {})).folder)).app) as server:
         answers = []
         for owner in (os.geteuid(), os.geteuid() + 1):
             monkeypatch.setattr(os, "geteuid", lambda owner=owner: owner)
             with suppress(OSError), urlopen(server.url) as reply:
                 answers.append(reply.read())
-        server.shutdown()
     assert answers == [b"text"] * (1 if private else 2)

@@ -1,4 +1,4 @@
-// Chromium gives all local files one storage, and `harvest serve` one to all projects.
+// Chromium gives all local files one storage, and `harvest serve NAME` one to all projects.
 
 import { crc32 } from "./crc32.js";
 import { patchMethod, patchProperty } from "./patch.js";

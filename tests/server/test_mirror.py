@@ -1,6 +1,9 @@
 import http.client
 import re
+import signal
+import sys
 from contextlib import closing
+from urllib.request import urlopen
 
 import pytest
 
@@ -52,13 +55,21 @@ def test_types_are_those_that_the_site_gave(served):
         ("bytes=190-999", 206, FILM[190:], "bytes 190-199/200"),
         ("bytes=-5", 206, FILM[-5:], "bytes 195-199/200"),
         ("bytes=200-", 416, b"", "bytes */200"),
-        ("bytes=0-1,5-6", 200, FILM, None),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_ranges(served, asked, status, body, told):
     response = get(served, "/HOST/film.mp4", Range=asked)
     assert (response.status, response.body, response.headers["Content-Range"]) == (status, body, told)
+
+
+def test_several_ranges(served):
+    response = get(served, "/HOST/film.mp4", Range="bytes=65-67,97-99")
+    assert response.status == 206 and b"\nABC\r" in response.body and b"\nabc\r" in response.body
+
+
+def test_no_service_worker_is_installed(served):
+    assert get(served, "/HOST/model.odd", **{"Service-Worker": "script"}).status == 403
 
 
 def test_an_unchanged_file_is_not_sent_again(served):
@@ -89,3 +100,13 @@ def test_a_foreign_host_is_refused(served):
 def test_a_port_in_use_is_named(served):
     result = served.command("serve", "--port", served.port)
     assert result.status == 1 and str(served.port) in result.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGINT to send")
+def test_ctrl_c_does_not_wait_for_a_paused_video(served):
+    (served.folder / "site" / "long.mp4").write_bytes(bytes(30_000_000))
+    server = served.spawn("serve", served.folder, "--port", "0")
+    with urlopen(re.search(r"http://\S+", server.stdout.readline())[0] + "long.mp4"):
+        server.send_signal(signal.SIGINT)
+        result = served.wait(server)
+    assert (result.status, result.stderr) == (130, "")
