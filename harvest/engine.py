@@ -93,10 +93,10 @@ def run(
             views = None if options.dry_run else parts.add(Views(parts, stop))
             indexing = None if options.dry_run else parts.add(Indexing(parts, stop))
             run = Invocation().run()
-            if run.status == ExitStatus.COMPLETE and not options.dry_run:
-                apply_retention(parts.get(DataManager), plan.config.history)
             if views and indexing:
-                views.conclude(run.statistics.elapsed)
+                views.conclude()  # while the versions that it compares are still there
+                if run.status == ExitStatus.COMPLETE:
+                    apply_retention(parts.get(DataManager), plan.config.history)
                 indexing.conclude()
             return run
     except (OSError, sqlite3.Error) as error:

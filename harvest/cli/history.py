@@ -22,6 +22,7 @@ from harvest.history.changes import Change, change_of, changes, check_run, text_
 from harvest.history.checkout import check_out
 from harvest.history.excluded import excluded_copies
 from harvest.history.prune import Pruning, last_pruned_run, plan_pruning, prune
+from harvest.views import memo
 from harvest.views.search_page import add_search
 from harvest.wording import count, size
 
@@ -114,6 +115,7 @@ def prune_command(
         if not yes and not click.confirm("Delete them for good?"):
             return
         prune(data, pruning)
+        memo.forget(project)
     if any(item.last_copy for item in pruning.doomed):
         events = Events()
         events.listen(LogLine, lambda line: say(line.text, err=True))

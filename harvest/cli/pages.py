@@ -13,7 +13,7 @@ from harvest.data.plan import DEFAULT_PROJECTS, all_projects, find_project
 from harvest.data.project import Project
 from harvest.errors import ProjectError, UsageError
 from harvest.views.layout import GALLERY, REPORT
-from harvest.views.library import write_library
+from harvest.views.library import read_card, write_library
 from harvest.views.pages import write_pages
 
 
@@ -31,7 +31,7 @@ def open_command(project: str | None, projects: Path | None, no_open: bool) -> N
         raise UsageError(f"no projects in {home}. Start one with: harvest run URL")
     for each in everything:
         try:
-            if not (each.folder / REPORT).is_file():
+            if not (each.folder / REPORT).is_file() or read_card(each).standing == "running":
                 _rewritten(each)
         except ProjectError as error:
             complain(str(error))

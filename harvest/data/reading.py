@@ -3,6 +3,8 @@
 from functools import cached_property
 from typing import Self, TypeVar
 
+from msgspec import Struct
+
 from harvest.data import migration
 from harvest.data.bodies import Bodies
 from harvest.data.catalog import Catalog
@@ -12,6 +14,12 @@ from harvest.data.store import Journal, Store
 
 Value = TypeVar("Value")
 Dated = TypeVar("Dated", Links, Rendering)
+
+
+class _Targets(Struct, array_like=True):
+    """The start of `Links`."""
+
+    ids: list[int]
 
 
 class ProjectReader:
@@ -52,6 +60,12 @@ class ProjectReader:
     def links(self, version: Version, run: int | None = None) -> Links | None:
         """Now, or when `run` ended. None for a body that holds no links."""
         return self._as_of(f"links/{version.serial}", Links, run)
+
+    def link_ids(self, entry: Entry) -> list[int]:
+        """Where its copy links to. It decodes far less than `links` does."""
+        version = self.copy(entry)
+        targets = self._store.get(f"links/{version.serial}", _Targets) if version else None
+        return targets.ids if targets else []
 
     def rendering(self, version: Version, run: int | None = None) -> Rendering | None:
         """Now, or when `run` ended."""

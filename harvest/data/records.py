@@ -127,6 +127,7 @@ class Version(Struct, array_like=True):
     # Those of a later reply with the same body. They are no part of the history.
     new_validators: list[tuple[str, str]] | None = None
     canonical: str = ""  # the other URL that a page names as its real one
+    text_sums: tuple[int, int] | None = None  # see `Document`
 
     @property
     def content_type(self) -> str:
@@ -246,3 +247,4 @@ class Run(Struct):
     doubtful: bool = False  # it held replies back or met a ban, so nothing is deleted on its word
     continues: int = 0  # the first of the earlier runs whose answers it takes over unasked, if any
     preview: list[Share] = []  # of a dry run
+    remarks: int = 0  # so many of the messages, at the end, explain no gap

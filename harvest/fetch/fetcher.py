@@ -79,6 +79,7 @@ class Fetcher:
             version.redirect = target.id, response.location_fragment
         if document := reply.document:
             version.title, version.fingerprint = document.title, document.fingerprint
+            version.text_sums = document.text_sums
             version.canonical = document.canonical if document.canonical != entry.url else ""
             reply.links = self._reader.links(document)
         if has_body:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import zlib
 
 from msgspec import Struct
 from w3lib.encoding import resolve_encoding
@@ -19,6 +20,7 @@ from harvest.parse.text import declared_encoding, encoding_of, utf8_form
 MAX_PARSED_SIZE = 64_000_000
 
 _NOFOLLOW = re.compile(r"\b(?:nofollow|none)\b(?<!:none)(?<!: none)", re.IGNORECASE)
+_NO_DIGITS = bytes(set(range(256)).difference(b"0123456789"))
 _LEFT_OUT_OF_FINGERPRINT = b"0123456789 \t\n\f\r"
 
 
@@ -96,3 +98,7 @@ def _describe(document: Document, page: Page) -> None:
     document.asks_password = page.asks_password
     words = page.markup.text.translate(None, _LEFT_OUT_OF_FINGERPRINT)
     document.fingerprint = int.from_bytes(hashlib.sha256(words).digest()[:7])
+    document.text_sums = (
+        zlib.crc32(page.markup.text),
+        zlib.crc32(page.markup.text.translate(None, _NO_DIGITS)),
+    )

@@ -68,6 +68,7 @@ class Document(Struct):
     nofollow: bool = False
     asks_password: bool = False
     fingerprint: int = 0  # of the visible text with its digits left out; the same in every process
+    text_sums: tuple[int, int] | None = None  # checksums of that text as it is, and of its digits
     scripting: Scripting | None = None
     outline: Outline | None = None
     canonical: str = ""

@@ -56,10 +56,9 @@ class Result:
         gaps = [*self._gaps(), *(line for phase in phases for line in phase.gaps())]
         run.totals = self._totals()
         run.messages += [*faults, *barred, *(self._seeds.strays() if finished else ()), *gaps]
-        run.messages += [
-            *self._remarks(bool(barred)),
-            *(line for phase in phases for line in phase.remarks()),
-        ]
+        remarks = [*self._remarks(bool(barred)), *(line for phase in phases for line in phase.remarks())]
+        run.messages += remarks
+        run.remarks = len(remarks)
         held, banned = self._by_outcome[Outcome.HELD], self._banned()
         run.doubtful = bool(held or banned or faults or not finished)
         no_start = len(faults) == len(self._seeds.entries) and not held

@@ -10,15 +10,16 @@ from harvest.localize.addresses import quoted
 from harvest.views.templating import write_page
 
 LIBRARY, SEARCH, GALLERY, REPORT = "index.html", "search.html", "gallery.html", "report.html"
+STATE = "state.js"  # not in .harvest, which is closed to others who may read the library
 
 _OPENING = b'<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="generator" content="harvest">'
 
 
-def write_project_page(project: Project, page: str, /, **values: object) -> None:
-    """From the template of the same name."""
+def write_project_page(project: Project, page: str, /, template: str = "", **values: object) -> None:
+    """By default from the template of the same name."""
     write_page(
         project.folder / page,
-        page,
+        template or page,
         name=project.name,
         folder=str(project.folder),
         page=page,

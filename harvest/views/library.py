@@ -19,10 +19,9 @@ from harvest.localize.privacy import Privacy
 from harvest.parse import media
 from harvest.parse.markup import read_html
 from harvest.parse.model import Kind
-from harvest.views.layout import LIBRARY, address, is_ours, tabs
+from harvest.views.layout import LIBRARY, STATE, address, is_ours, tabs
 from harvest.views.templating import write_page
 
-STATE = ".harvest/state.js"
 _HEAD = 30_000  # bytes
 _ICON_RELATIONS = {"icon", "apple-touch-icon"}
 
@@ -52,10 +51,14 @@ class Item(msgspec.Struct):
         return zlib.crc32(self.name.encode(errors="replace")) % 360
 
 
-def card_of(data: DataManager, run: Run) -> Card:
+def card_of(data: DataManager, run: Run | None) -> Card:
     """For a project on which no run is at work."""
+    if run is None:
+        return Card()
     standing = "crashed" if run.state == "running" else ExitStatus(run.status).name.lower()
     card = Card(standing=standing, time=run.ended or run.started, totals=run.totals)
+    sound = (each for each in reversed(data.runs()) if _renewed_the_copy(each))
+    card.copied = next((each.ended for each in sound), 0)
     card.private = Privacy(data).is_private
     starts = (entry for entry in data.catalog if entry.accepted & Kind.START and entry.parent == NOWHERE)
     if start := next(starts, None):
@@ -96,6 +99,12 @@ def shelf(projects: Path, shared: bool = True) -> list[Item]:
     """The latest first. A page that is `shared` with other users tells nothing of the private ones."""
     cards = ((each, _shared_card(each) if shared else read_card(each)) for each in all_projects(projects))
     return sorted((_item(*pair) for pair in cards), key=lambda item: -item.card.time)
+
+
+def _renewed_the_copy(run: Run) -> bool:
+    """A run in doubt leaves older copies standing, if there are any."""
+    went_round = run.state == "finished" and run.status != ExitStatus.FAILED and not run.continues
+    return went_round and not (run.doubtful and run.totals.kept)
 
 
 def _icon(data: DataManager, page: Entry, version: Version) -> str:

@@ -27,11 +27,14 @@ class Link(Struct):
     media_type: str
 
 
+def is_current(entry: Entry) -> bool:
+    """It has a copy, and the site still has it. Nobody can mend the links of any other."""
+    return bool(entry.media_type) and entry.outcome != Outcome.GONE and not entry.redirect
+
+
 def linking_files(data: DataManager) -> Iterator[tuple[Entry, Links]]:
-    """What the site no longer has is left out: nobody can mend its links."""
-    for entry in data.catalog:
-        current = entry.media_type and entry.outcome != Outcome.GONE and not entry.redirect
-        if current and (version := data.copy(entry)) and (links := data.links(version)):
+    for entry in filter(is_current, data.catalog):
+        if (version := data.copy(entry)) and (links := data.links(version)):
             yield entry, links
 
 

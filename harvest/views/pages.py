@@ -6,34 +6,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
 
-import msgspec
-
 from harvest.data.manager import DataManager
-from harvest.data.records import Run
-from harvest.events import Events, FileSaved
+from harvest.data.records import Run, Totals
+from harvest.events import Events, FileSaved, Statistics
 from harvest.registry import Registry
 from harvest.views import gallery, library
-from harvest.views.allowance import Allowance
-from harvest.views.layout import REPORT
-from harvest.views.report import write_report
+from harvest.views.findings import Findings
+from harvest.views.layout import GALLERY, SEARCH
+from harvest.views.report import write_report, write_running_report
 from harvest.views.search_page import write_search_page
-
-# After a run, the report may spend this share of its time on details.
-_SHARE, _LEAST_SECONDS, _MOST_SECONDS = 0.015, 0.02, 10
-_MOST_FOR_PICTURES = 0.2  # seconds, for tens of thousands
+from harvest.views.state import State
 
 
-def write_pages(data: DataManager, seconds: float | None = None, standing: str = "") -> None:
-    """`seconds` bounds the details of each page. One that leaves any out says so."""
-    project, last = data.project, data.last_run()
+def write_pages(data: DataManager, in_full: bool = True, state: State | None = None) -> None:
+    """For a project on which no run is at work. A run that has just ended gives its `state`."""
+    last, found = data.last_run(), Findings(data)
     run = last or Run(1, time.time())
-    card = library.card_of(data, run)
-    card.standing = standing or (card.standing if last else "new")
-    library.write_card(project, card)
-    write_search_page(data)
-    gallery.write_gallery(data, Allowance(seconds and min(seconds, _MOST_FOR_PICTURES)))
-    write_report(data, run, card, Allowance(seconds))
-    gallery.end_feed(project)
+    card = library.card_of(data, last)
+    if card.standing == "crashed":  # it had no time to count
+        card.totals = Totals(found.pages, found.files.total(), found.bytes.total(), len(found.waiting))
+    library.write_card(data.project, card)
+    try:
+        write_search_page(data)
+        gallery.write_gallery(data)
+        write_report(data, run, card, found, in_full)
+    finally:
+        (state or State(data)).end()
 
 
 class Views:
@@ -43,30 +41,36 @@ class Views:
         self._data, self._events = parts.get(DataManager), parts.get(Events)
         self._stop = stop
         self._feed: gallery.Feed | None = None
+        self._state = State(self._data)
 
     def __enter__(self) -> Self:
-        project = self._data.project
+        data, project = self._data, self._data.project
         with self._attempt("pages"):
-            if not (project.folder / REPORT).exists():
-                write_pages(self._data, _LEAST_SECONDS, "running")
-            library.write_card(
-                project, msgspec.structs.replace(library.read_card(project), standing="running")
-            )
-            self._feed = gallery.Feed(self._data)
+            card = library.read_card(project)
+            card.standing, card.time = "running", time.time()
+            library.write_card(project, card)
+            self._state.tell(Statistics())
+            self._events.listen(Statistics, self._state.tell)
+            self._feed = gallery.Feed(data)
             self._events.listen(FileSaved, self._feed.add)
+            if not (project.folder / SEARCH).exists():
+                write_search_page(data)
+            if not (project.folder / GALLERY).exists():
+                gallery.write_gallery(data)
+            write_running_report(data, card)
         with suppress(Exception):  # it is tried again at the end, and reported then
             library.write_library(project.folder.parent)
         return self
 
     def __exit__(self, *error: object) -> None:
+        self._events.forget(Statistics, self._state.tell)
         self._close_feed()
 
-    def conclude(self, elapsed: float = 0) -> None:
+    def conclude(self) -> None:
+        """After Ctrl-C the user is waiting, so the report is not written in full."""
         self._close_feed()
-        share = 0 if self._stop.is_set() else _SHARE * elapsed
-        seconds = max(_LEAST_SECONDS, min(_MOST_SECONDS, share))
         with self._attempt("pages"):
-            write_pages(self._data, seconds)
+            write_pages(self._data, not self._stop.is_set(), self._state)
         with self._attempt("library page"):
             library.write_library(self._data.project.folder.parent)
 
@@ -75,12 +79,9 @@ class Views:
             self._events.forget(FileSaved, self._feed.add)
             self._feed.close()
 
-    def _warn(self, text: str) -> None:
-        self._events.log("warning", text)
-
     @contextmanager
     def _attempt(self, what: str) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            self._warn(f"could not write the {what}: {error}")
+            self._events.log("warning", f"could not write the {what}: {error}")

@@ -1,216 +1,106 @@
 """report.html"""
 
-import shlex
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 from harvest.data.manager import DataManager
-from harvest.data.records import Entry, Run
-from harvest.history.changes import Change
-from harvest.views.allowance import Allowance
-from harvest.views.chart import chart
-from harvest.views.findings import Findings, Sample
-from harvest.views.frame import REPORT, pill, write_project_page
+from harvest.data.records import Entry, Run, Verdict
+from harvest.localize.privacy import Privacy
+from harvest.views.findings import LISTED, Findings
+from harvest.views.layout import REPORT, STATE, address, write_project_page
 from harvest.views.library import Card
-from harvest.views.markup import Content, Markup, link, tag
-from harvest.wording import count, moment, readable, size, span
+from harvest.views.news import News
+from harvest.wording import size
 
 _TYPES = 12
 _REASONS = 50
-_DIFF_LINES, _DIFF_COLUMNS = 60, 400
-_LINE_CLASSES = {"+": "added", "-": "gone", "@": "place"}
+_MOST_SKIPPED = 5000  # of one group. They are data, of which the page shows a few at a time.
+_OTHER_REASONS = Verdict("others", "for reasons that few URLs share")
 
 
-def write_report(data: DataManager, run: Run, card: Card, allowance: Allowance) -> None:
-    found, name = Findings(data, run, allowance), shlex.quote(data.project.name)
-    took = f", in {span(run.statistics.elapsed)}" if run.ended else ""
+class Chart(NamedTuple):
+    """A figure that grows over a run. `line` has points in a square of 100."""
+
+    title: str
+    most: str
+    line: str
+
+
+class Group(NamedTuple):
+    verdict: Verdict
+    entries: list[Entry]
+
+
+def write_report(data: DataManager, run: Run, card: Card, found: Findings, in_full: bool) -> None:
+    """Unless `in_full`, it leaves out what takes a look at every page: changes, and all but one referrer."""
+    if in_full:
+        found.find_all_referrers()
+    groups = _groups(found)
+    # With no status, no message explains a gap.
+    gaps = len(run.messages) - run.remarks if run.status else 0
     write_project_page(
         data.project,
         REPORT,
-        tag("h1", card.title or data.project.name, dir="auto"),
-        tag(
-            "p",
-            pill(card.standing),
-            card.url and f"{readable(card.url)} · ",
-            f"run {run.number} on {moment(card.time)}{took}",
-            class_="lead",
-        ),
-        (tag("p", message, class_="note") for message in run.messages),
-        _figures(found, run),
-        _timeline(run),
-        _saved(found),
-        _broken(found, name),
-        _changes(found, run, name),
-        _skipped(found, name),
-        _online(found, name),
+        card=card,
+        run=run,
+        gaps=run.messages[:gaps],
+        remarks=run.messages[gaps:],
+        found=found,
+        listed=LISTED,
+        in_full=in_full,
+        news=News(data, run.number) if in_full and run.number > 1 else None,
+        charts=_charts(run),
+        types=_types(found),
+        groups=groups,
+        skipped=_skipped(found, groups),
+        address=address,
     )
 
 
-def _figures(found: Findings, run: Run) -> Markup:
-    skipped = sum(sample.total for sample in found.skipped.values())
-    figures = [
-        (f"{run.totals.pages:,}", "pages", "saved"),
-        (f"{found.files.total():,}", "files", "saved"),
-        (size(found.bytes.total()), "in all", "saved"),
-        (f"{found.broken.total:,}", "broken", "broken"),
-        (f"{skipped:,}", "skipped", "skipped"),
-        (f"{run.totals.waiting:,}", "waiting", None)
-        if run.totals.waiting
-        else (f"{found.online.total:,}", "need a network", "online"),
-    ]
-    tiles = (tag("a", tag("b", value), label, href=place and f"#{place}") for value, label, place in figures)
-    return tag("div", tiles, class_="tiles")
+def write_running_report(data: DataManager, card: Card) -> None:
+    """It stands for as long as a run is at work, and after one that crashed."""
+    write_project_page(
+        data.project, REPORT, template="running.html", card=card, state=STATE, key=Privacy(data).key
+    )
 
 
-def _timeline(run: Run) -> Content:
+def _charts(run: Run) -> list[Chart]:
+    def chart(title: str, amounts: tuple[float, ...], label: Callable[[float], str]) -> Chart:
+        seconds, most = times[-1] or 1, max(amounts)
+        points = zip(times, amounts, strict=True)
+        line = " ".join(f"{100 * x / seconds:.1f},{100 - 100 * y / (most or 1):.1f}" for x, y in points)
+        return Chart(title, label(most), line)
+
     if not run.timeline or not run.timeline[-1][1]:
-        return None
-    files = chart("Files", [(time, files) for time, files, _ in run.timeline], "{:,}".format)
-    downloaded = chart("Downloaded", [(time, amount) for time, _, amount in run.timeline], size)
-    return _section("run", "The run", tag("div", files, downloaded, class_="pair"))
+        return []
+    times, files, downloaded = zip(*run.timeline, strict=True)
+    return [chart("Files", files, "{:,}".format), chart("Downloaded", downloaded, size)]
 
 
-def _saved(found: Findings) -> Markup:
-    if not found.files:
-        return _section("saved", "What was saved", _aside("Nothing yet."))
+def _types(found: Findings) -> list[tuple[str, int, int]]:
+    """Each with its files and bytes."""
     ranked = [(kind, found.files[kind], amount) for kind, amount in found.bytes.most_common()]
     if rest := ranked[_TYPES:]:
         ranked[_TYPES:] = [("other types", sum(row[1] for row in rest), sum(row[2] for row in rest))]
-    total = found.bytes.total() or 1
-    types = (
-        [(kind, tag("i", class_="bar", style=f"width:{amount / total:.1%}")), f"{files:,}", size(amount)]
-        for kind, files, amount in ranked
-    )
-    largest = ([link(entry), size(entry.size)] for entry in found.largest)
-    tables = (
-        _table(["Type", "Files", "Size"], types, "numbers"),
-        _table(["Largest", "Size"], largest, "numbers"),
-    )
-    return _section("saved", "What was saved", tag("div", tables, class_="pair"))
+    return ranked
 
 
-def _broken(found: Findings, name: str) -> Markup:
-    if not found.broken.total:
-        return _section("broken", "Broken links", _aside("None of the links that were followed is broken."))
-    rows = (
-        [
-            link(entry),
-            (_reason(entry), entry.media_type and "; an older copy is kept"),
-            _holders(found, entry),
-        ]
-        for entry in found.broken.items
-    )
-    return _section(
-        "broken",
-        "Broken links",
-        _table(["Link", "Answer", "Found on"], rows, "stacked"),
-        _more(found.broken, f"harvest links {name} --broken"),
-        None if found.all_holders else _for_all("More pages may hold these links.", f"harvest report {name}"),
-    )
+def _groups(found: Findings) -> list[Group]:
+    ranked = sorted((Group(*pair) for pair in found.skipped.items()), key=lambda group: -len(group.entries))
+    groups = sorted(ranked[:_REASONS], key=lambda group: group.verdict.rule)
+    rest = [entry for group in ranked[_REASONS:] for entry in group.entries]
+    return [*groups, Group(_OTHER_REASONS, rest)] if rest else groups
 
 
-def _changes(found: Findings, run: Run, name: str) -> Content:
-    if run.number == 1:
-        return None
-    items = [_change(change, found.diffs.get(change.entry.id)) for change in found.changes.items]
-    return _section(
-        "changes",
-        f"Changes since run {run.number - 1}",
-        tag("div", items, class_="panel") if items else None,
-        _aside("No change is on record.") if found.all_changes and not items else None,
-        _more(found.changes, f"harvest diff {name}"),
-        None
-        if found.all_changes
-        else _for_all("Some changes or their diffs are left out.", f"harvest report {name}"),
-    )
+def _skipped(found: Findings, groups: list[Group]) -> dict[str, object]:
+    """For report.js: in each group the URLs with the id of a page that links there, and those pages."""
+    pages: dict[int, tuple[str, str]] = {}
 
+    def row(entry: Entry) -> tuple[str, int | None]:
+        for page in found.referrers.of(entry):
+            if page.id not in pages:
+                pages[page.id] = page.url, address(page)
+            return entry.url, page.id
+        return entry.url, None
 
-def _change(change: Change, diff: list[str] | None) -> Markup:
-    heading = pill(change.what), link(change.entry)
-    if not diff:
-        return tag("div", heading, class_="row")
-    lines = [
-        tag(
-            "span",
-            line[:_DIFF_COLUMNS],
-            "…" if len(line) > _DIFF_COLUMNS else None,
-            class_=_LINE_CLASSES.get(line[:1]),
-        )
-        for line in diff[:_DIFF_LINES]
-    ]
-    if len(diff) > _DIFF_LINES:
-        lines.append(tag("span", f"and {count(len(diff) - _DIFF_LINES, 'more line')}", class_="place"))
-    return tag("details", tag("summary", heading), tag("pre", lines), open="" if len(diff) < 12 else None)
-
-
-def _skipped(found: Findings, name: str) -> Markup:
-    if not found.skipped:
-        return _section("skipped", "Skipped", _aside("No rule left anything out."))
-    ranked = sorted(found.skipped.items(), key=lambda item: -item[1].total)
-    groups = (
-        tag(
-            "details",
-            tag(
-                "summary",
-                tag("b", f"{sample.total:,}", class_="count"),
-                tag("span", tag("b", verdict.rule), f" · {verdict.reason}", class_="why"),
-                verdict.remedy and tag("span", "to take in: ", tag("code", verdict.remedy), class_="remedy"),
-            ),
-            tag("ul", (tag("li", link(entry)) for entry in sample.items)),
-            _more(sample, f"harvest links {name}"),
-        )
-        for verdict, sample in sorted(ranked[:_REASONS], key=lambda item: item[0].rule)
-    )
-    rest = sum(sample.total for _, sample in ranked[_REASONS:])
-    others = _for_all(f"And {rest:,} for other reasons.", f"harvest links {name}") if rest else None
-    return _section("skipped", "Skipped", tag("div", groups, class_="panel"), others)
-
-
-def _online(found: Findings, name: str) -> Markup:
-    title = "Embeds that need a network"
-    if not found.online.total:
-        return _section("online", title, _aside("None were found."))
-    framed = "a frame from another site, which may call it for more"
-    rows = (
-        [link(entry), framed if entry.media_type else _reason(entry), _holders(found, entry)]
-        for entry in found.online.items
-    )
-    table = _table(["Embed", "Why", "Found on"], rows, "stacked")
-    return _section("online", title, table, _more(found.online, f"harvest links {name}"))
-
-
-def _reason(entry: Entry) -> str:
-    return entry.verdict.reason if entry.verdict else ""
-
-
-def _holders(found: Findings, entry: Entry) -> Iterator[Markup]:
-    holders = found.holders[entry.id]
-    pages = [tag("div", link(page)) for page in holders.items]
-    yield from pages[:2]
-    if pages[2:]:
-        unlisted = holders.total - len(pages)
-        rest = pages[2:], _aside(f"and {unlisted:,} more") if unlisted else None
-        yield tag("details", tag("summary", count(holders.total - 2, "more page")), rest)
-
-
-def _section(id: str, title: str, *content: Content) -> Markup:
-    return tag("section", tag("h2", title), content, id=id)
-
-
-def _table(headings: list[str], rows: Iterable[Iterable[Content]], style: str) -> Markup:
-    head = tag("thead", tag("tr", (tag("th", heading, scope="col") for heading in headings)))
-    body = tag("tbody", (tag("tr", (tag("td", cell) for cell in row)) for row in rows))
-    return tag("div", tag("table", head, body, class_=style), class_="panel")
-
-
-def _more(sample: Sample[Any], command: str) -> Content:
-    unlisted = sample.total - len(sample.items)
-    return _for_all(f"And {unlisted:,} more.", command) if unlisted else None
-
-
-def _for_all(remark: str, command: str) -> Markup:
-    return _aside(remark, " For all of them: ", tag("code", command))
-
-
-def _aside(*content: Content) -> Markup:
-    return tag("p", content, class_="aside")
+    return {"groups": [list(map(row, group.entries[:_MOST_SKIPPED])) for group in groups], "pages": pages}

@@ -1,7 +1,9 @@
-"""The library, the report and the gallery, opened from disk."""
+"""The library, and what all the pages share, opened from disk."""
 
+import shlex
 import shutil
 import threading
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -9,9 +11,9 @@ from urllib.request import url2pathname
 import pytest
 from playwright.sync_api import expect
 
-from harvest.views import library, pages
+from harvest.views import library
 from tests.support.mirror import Mirror
-from tests.support.server import Reply, html, image, linking, moved
+from tests.support.server import Reply, html, image, linking
 
 EVIL = "&lt;/script>&lt;img src=x onerror=alert(1)>"
 VIEWS = ("report.html", "search.html", "gallery.html")
@@ -110,102 +112,38 @@ def test_a_run_that_ends_while_the_library_is_written_is_in_it(site, mirror, mon
     assert "second/report.html" in library.write_library(mirror.projects).read_text("utf-8")
 
 
-def test_the_report(site, other_site, mirror, visit):
-    embed = f'<img src="{other_site.url}far.png">'
-    site.routes = {
-        "/docs/": linking("a", "b", "old", "lost", "../shop", text=embed),
-        "/docs/a": linking("lost", text="<p>Costs ten</p>"),
-        "/docs/b": linking("via"),
-        "/docs/via": moved("/docs/lost"),
-        "/docs/old": html("old"),
-    }
-    mirror(site.url + "docs/", external_images=False)
-    site.routes["/docs/a"] = linking("lost", text=f"<p>Costs twelve {EVIL}</p>")
-    del site.routes["/docs/old"]
-    mirror(site.url + "docs/")
-    mirror.command("report")
-    tab = visit(mirror.folder / "report.html")
-    expect(tab.locator("#saved tbody tr").first).to_contain_text("text/html4")
-    expect(tab.locator("#run svg")).to_have_count(2)
-    lost = tab.locator("#broken tr", has_text="docs/lost")
-    expect(lost).to_contain_text("HTTP 404")
-    holders = lost.locator("td:last-child a").all_text_contents()
-    assert sorted(holders) == [f"{site.authority}/docs/{name}" for name in ("", "a", "b")]
-    expect(tab.locator("#skipped details", has_text="/shop").locator("code")).to_have_text(
-        "fetch_level: site"
+def test_the_library_has_a_filter_shows_long_names_and_drops_lost_projects(site, mirror, visit, tab):
+    site.routes["/"] = html("")
+    long = "a-name-that-is-far-too-long-for-one-line-of-a-card-on-a-phone"
+    for name in (long, "deleted", "renamed", "pears"):
+        Mirror(mirror.projects, name)(site.url)
+    shutil.rmtree(mirror.projects / "deleted")
+    (mirror.projects / "renamed").rename(mirror.projects / "other")
+    tab.set_viewport_size({"width": 360, "height": 700})
+    visit(mirror.projects / "index.html")
+    names = tab.locator(".cards li:visible .top b")
+    expect(names).to_have_text(["pears", long])
+    expect(tab.locator("#lost")).to_contain_text("deleted, renamed")
+    assert names.last.evaluate("name => name.getBoundingClientRect().right") < 360
+    tab.get_by_role("searchbox").fill("PEAR")
+    expect(names).to_have_text(["pears"])
+    expect(tab.locator("#summary")).to_have_text("1 of 2 projects")
+    assert mirror.cli(*shlex.split(tab.locator("#lost code").inner_text())[1:]).status == 0
+    expect(visit(mirror.projects / "index.html").locator(".cards li")).to_have_count(3)
+
+
+def test_after_a_failed_refresh_the_pages_give_the_age_of_the_copy(site, mirror, visit):
+    site.routes["/"] = html("Welcome")
+    with mirror(site.url).data() as data:
+        first = data.last_run()
+        first.ended = datetime(2020, 2, 3, 4, 5).timestamp()
+        data.put_run(first)
+        data.commit()
+    site.routes["/"] = Reply(status=500)
+    assert mirror(site.url, retries=0).status
+    expect(visit(mirror.projects / "index.html").locator(".figures")).to_contain_text(
+        "copy of 2020-02-03 04:05"
     )
-    expect(tab.locator("#online")).to_contain_text("far.png")
-    expect(tab.locator("#changes pre .gone")).to_have_text("-Costs ten")
-    expect(tab.locator("#changes pre .added")).to_have_text(
-        "+Costs twelve </script><img src=x onerror=alert(1)>"
-    )
-    expect(tab.locator("#changes .row")).to_have_text(f"gone{site.authority}/docs/old")
-
-
-def test_a_report_that_was_short_of_time_says_so(site, mirror, visit, monkeypatch):
-    site.routes = {"/": linking("a", "lost"), "/a": linking("lost")}
-    monkeypatch.setattr(pages, "_SHARE", -1)
-    monkeypatch.setattr(pages, "_LEAST_SECONDS", -1)
-    mirror(site.url)
-    tab = visit(mirror.folder / "report.html")
-    expect(tab.locator("#broken td:last-child a")).to_have_count(1)
-    expect(tab.locator("#broken")).to_contain_text("harvest report mirror")
-
-
-def pictures(*names):
-    return "".join(f'<img src="{name}.png">' for name in names)
-
-
-def test_the_gallery_and_its_slideshow(site, mirror, visit, tab):
-    site.routes = {
-        "/": linking("second", text=pictures("red", "copy", "dot", "favicon", "torn", "tick")),
-        "/second": f"<title>Second {EVIL}</title><link rel=stylesheet href=look.css>",
-        "/look.css": Reply("body { background: url(blue.png) }", "text/css"),
-        "/red.png": image(200, 100, "red"),
-        "/copy.png": image(200, 100, "red"),
-        "/blue.png": image(200, 100, "blue"),
-        "/dot.png": image(16, 16),
-        "/favicon.png": image(200, 200),
-        "/tick.png": Reply('<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"/>', "image/svg+xml"),
-        "/torn.png": Reply("no picture", "image/png"),
-    }
-    mirror(site.url)
-    mirror.command("gallery")
-    tab.clock.install()
-    visit(mirror.folder / "gallery.html")
-    expect(tab.locator("#count")).to_have_text("2 pictures")
-    tab.get_by_role("button", name="Slideshow").press("Enter")
-    expect(tab.locator("#place")).to_contain_text("1 of 2")
-    tab.clock.run_for(4000)
-    expect(tab.locator("#place")).to_contain_text("2 of 2 · blue.png")
-    tab.get_by_role("button", name="Pause").press("Enter")
-    tab.keyboard.press("ArrowLeft")
-    tab.clock.run_for(4000)
-    expect(tab.locator("#place")).to_contain_text("1 of 2")
-    tab.keyboard.press("Escape")
-    tab.get_by_role("link", name="Second </script>").click()
-    assert tab.url.endswith("/second.html")
-
-
-def test_the_gallery_grows_during_a_run(site, mirror, visit):
-    asked, gates = threading.Event(), [threading.Event(), threading.Event()]
-
-    def gated(gate, reply):
-        return lambda request: asked.set() or (gate.wait(60) and reply)
-
-    site.routes = {
-        "/": html(pictures("first", "second", "last")),
-        "/first.png": image(100, 100, "red"),
-        "/second.png": gated(gates[0], image(100, 100, "blue")),
-        "/last.png": gated(gates[1], image(100, 100, "green")),
-    }
-    child = mirror.start(site.url, connections={"per_host": 4})
-    assert asked.wait(60)
-    assert mirror.command("gallery").status == 0
-    expect(visit(mirror.projects / "index.html").locator(".pill")).to_have_text("running")
-    tab = visit(mirror.folder / "gallery.html")
-    for number, gate in enumerate(gates, 1):
-        expect(tab.locator("#collage img")).to_have_count(number, timeout=30_000)
-        gate.set()
-    assert mirror.wait(child).status == 0
-    expect(tab.locator('#collage a[href^="site/"]')).to_have_count(3, timeout=30_000)
+    answer = visit(mirror.folder / "report.html").locator("#answer")
+    expect(answer.locator("h2")).to_have_text("This copy is not up to date.")
+    expect(answer).to_contain_text("2020-02-03 04:05")

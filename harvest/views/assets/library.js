@@ -14,9 +14,11 @@ function filterCards() {
 }
 
 // A page on disk cannot list a folder, but it can try to load a file from it.
-async function dropIfLost(card) {
+async function probe(card) {
   try {
-    await loadScript(card.dataset.probe);
+    const { standing } = await runState(card.dataset.probe);
+    const pill = card.querySelector(".pill.running");
+    if (pill && standing === "crashed") Object.assign(pill, { textContent: standing, className: "pill crashed" });
   } catch {
     card.remove();
     lostNames.push(card.dataset.name);
@@ -27,6 +29,6 @@ async function dropIfLost(card) {
 }
 
 for (const icon of document.querySelectorAll(".icon img")) icon.decode().catch(() => icon.remove());
-if (location.protocol === "file:") document.querySelectorAll("[data-probe]").forEach(dropIfLost);
+if (location.protocol === "file:") document.querySelectorAll("[data-probe]").forEach(probe);
 $("filter").oninput = filterCards;
 addEventListener("pageshow", filterCards);

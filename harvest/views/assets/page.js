@@ -19,6 +19,23 @@ function loadScript(src) {
   });
 }
 
+// What a project's state.js tells. A run renews it every second.
+async function runState(address) {
+  const SECONDS_TO_A_CRASH = 20;
+  const [sign, progress] = (await loadScript(`${address}?${Date.now()}`)).target.state;
+  const isSilent = Date.now() / 1000 - sign > SECONDS_TO_A_CRASH;
+  return { standing: sign === null ? "ended" : isSilent ? "crashed" : "running", sign, progress };
+}
+
+// For a page that a run has replaced. Should it have failed to, there must be no endless loop.
+function reloadOnce() {
+  const justReloaded = history.state?.reloaded > Date.now() - 10_000;
+  if (justReloaded) return false;
+  history.replaceState({ reloaded: Date.now() }, "");
+  location.reload();
+  return true;
+}
+
 // A URL without its scheme and escapes.
 function readable(url) {
   const bare = url.replace(/^https?:\/\//, "");
