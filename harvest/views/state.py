@@ -16,7 +16,7 @@ _SECONDS_BETWEEN_SIGNS = 1  # page.js takes a long silence for a crash
 
 class State:
     def __init__(self, data: DataManager) -> None:
-        self._path, self._key = data.project.folder / STATE, Privacy(data).key
+        self._path, self._privacy = data.project.folder / STATE, Privacy(data)
         self._lock = threading.Lock()
         self._next = 0.0
         self._has_ended = False
@@ -37,5 +37,5 @@ class State:
 
     def _write(self, sign: float | None, progress: dict[str, int] | None) -> None:
         """Any local page can load it, so the figures go only to one that has the project's key."""
-        figures = f'self.__harvestKey === "{self._key}" ? {as_script(progress)} : null'
+        figures = f'self.__harvestKey === "{self._privacy.key}" ? {as_script(progress)} : null'
         files.write(self._path, f"document.currentScript.state = [{as_script(sign)}, {figures}];\n".encode())
