@@ -19,6 +19,7 @@ from harvest.fetch.service import Done, Job, receive, send, work_on
 
 _BYTES_WORTH_CHILDREN = 2_000_000
 _BYTES_FOR_EACH_FILE = 10_000  # what a file costs, however small it is
+_MOST_BYTES_FOR_ONE = 500_000  # one large file says little of those to come
 # If those bytes took more files than this, they are small, and one child keeps up. Two always do.
 _MOST_FILES_IF_LARGE = 140
 # Or glibc hands each page's tree back to the system, and faults it in again for the next.
@@ -99,7 +100,7 @@ class Parsers:
 
     def _count(self, size: int) -> None:
         self._files += 1
-        self._until_children -= size + _BYTES_FOR_EACH_FILE
+        self._until_children -= min(size, _MOST_BYTES_FOR_ONE) + _BYTES_FOR_EACH_FILE
         if self._until_children < 0:
             self._until_children = sys.maxsize
             self._starter.start()

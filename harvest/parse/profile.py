@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 
 from msgspec import Struct
 
@@ -32,7 +33,7 @@ def profile(title: str, text: str, references: Iterable[tuple[str, int]]) -> Pro
 
 
 def words(text: str) -> frozenset[str]:
-    return frozenset(word_list(text))
+    return frozenset(chain.from_iterable(map(word_list, set(text.splitlines()))))
 
 
 def word_list(text: str) -> list[str]:

@@ -6,6 +6,7 @@ the hand-written pages beside it.
 """
 
 import re
+from functools import lru_cache
 
 from harvest import registry, urls
 from harvest.config.schema import Config
@@ -31,6 +32,7 @@ class SkipLists:
         self._any_mark = re.compile("|".join(software.marks for software in self._lists.values()))
         self._marks: set[int] = set()  # the ids of URLs that give some software away
         self._examined = 0
+        self._shown_by = lru_cache(maxsize=64)(self._lists_shown_by)  # most pages of a site are alike in this
 
     def recognise(self, page: Entry, links: Links) -> list[str]:
         """The lists for a page's links. Each URL is examined once, so a plain site pays next to nothing."""
@@ -44,10 +46,13 @@ class SkipLists:
         home = urls.origin(page.url) + "/"
         found = (self._catalog[id].url for id in self._marks.intersection(links.ids))
         own = "\n".join(url for url in found if url.startswith(home))
+        return self._shown_by(links.generator, own)
+
+    def _lists_shown_by(self, generator: str, marks: str) -> list[str]:
         return [
             key
             for key, software in self._lists.items()
-            if re.search(software.generator, links.generator) or re.search(software.marks, own, re.MULTILINE)
+            if re.search(software.generator, generator) or re.search(software.marks, marks, re.MULTILINE)
         ]
 
     def objection(self, lists: list[str], url: str, kind: int, page: Entry) -> Verdict | None:

@@ -45,8 +45,10 @@ def as_prose(text: str) -> Outline:
 
 
 def read_page(content: bytes, media_type: str, charset: str) -> Outline:
-    utf8 = utf8_form(content, encoding_of(content, media_type, charset)).decode(errors="replace").encode()
-    outline = markup.read_html(utf8, tags=(), outline=True).outline
+    outline = None
+    if len(content) <= markup.LARGEST_TREE:
+        utf8 = utf8_form(content, encoding_of(content, media_type, charset)).decode(errors="replace").encode()
+        outline = markup.read_html(utf8, tags=(), outline=True).outline
     return outline or as_prose(visible_text(content, media_type, charset))
 
 

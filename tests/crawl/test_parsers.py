@@ -26,7 +26,8 @@ def parsers(monkeypatch, tmp_path):
     Project(tmp_path).create()
     monkeypatch.setattr("os.cpu_count", lambda: 2)
     with DataManager(Project(tmp_path)) as data, Parsers(data) as parsers:
-        parsers.work_on(Job(b" " * 3_000_000, SOURCE))
+        for _ in range(5):
+            parsers.work_on(Job(b" " * 500_000, SOURCE))
         while len(parsers._ready) < 2:
             time.sleep(0.01)
         yield parsers
