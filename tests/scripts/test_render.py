@@ -198,6 +198,18 @@ def test_a_page_that_hangs_is_given_up(site, mirror, monkeypatch):
     assert result.status == 0 and "kept the browser busy" in result.run.messages[0]
 
 
+def test_a_page_that_is_slow_but_responds_keeps_its_scripts(site, mirror, monkeypatch):
+    monkeypatch.setattr("harvest.render.browser.visit.MOST_SECONDS", 2)
+    site.routes["/"] = html("""<p id=out></p><script>
+        const step = () => {
+          for (const end = Date.now() + 300; Date.now() < end;) location
+          out.textContent += '.'
+          if (out.textContent.length < 8) requestAnimationFrame(step) }
+        requestAnimationFrame(step)</script>""")
+    result = mirror(site.url)
+    assert not result.run.messages and "requestAnimationFrame" in result.text(site.url)
+
+
 def test_a_tracking_pixel_does_not_make_every_page_worth_rendering(site, mirror):
     tracked = "<script>new Image().src = '/pixel?' + Math.random()</script>"
     numbers = count()

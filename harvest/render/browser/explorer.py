@@ -107,7 +107,7 @@ class Explorer:
         visit, asked = self._visit, self._visit.traffic.count
         if control.action == "type":
             visit.traffic.typed.add(word)
-        visit.restart_clock()
+        visit.traffic.polls.restart()
         self._uses += 1
         effect = msgspec.convert(await visit.probe("use", [control.id, word]), _Effect)
         if effect.due or visit.traffic.count > asked:

@@ -17,7 +17,7 @@ from harvest.render.browser.explorer import Explorer
 from harvest.render.browser.messages import Job, Observation, PageRequest, Responder
 from harvest.render.browser.traffic import MOST_REQUESTS, Traffic
 
-# How long a page may keep the browser busy. Time spent waiting for the site does not count.
+# How long a page may leave one step unanswered. Time spent waiting for the site does not count.
 MOST_SECONDS = 20
 LATE_SECONDS = 5
 MOST_ROUTES = 500
@@ -72,7 +72,7 @@ class Visit:
         self.traffic = Traffic(job, self._seen)
         self._routes: dict[str, None] = {}  # those after a `#` that the page has linked to
         self._waited = 0.0
-        self._began = self._clock()
+        self._answered = self._clock()
         self._listeners: dict[Any, Callable[[Any], None]] = {"pageerror": self._note_error}
         if not job.responder:
             self._listeners |= {
@@ -89,7 +89,7 @@ class Visit:
         try:
             while not (await asyncio.wait([looking], timeout=_TICK))[0]:
                 self._waited += _TICK if self.traffic.pending and self._job.responder else 0
-                if self._clock() - self._began > MOST_SECONDS:
+                if self._clock() - self._answered > MOST_SECONDS:
                     raise Error(f"it kept the browser busy for over {MOST_SECONDS} s")
             looking.result()
         except (Error, msgspec.ValidationError) as error:
@@ -101,7 +101,9 @@ class Visit:
         return self._seen
 
     async def probe(self, function: str, argument: Any = None) -> Any:
-        return await self._page.evaluate(f"argument => __harvestProbe.{function}(argument)", argument)
+        result = await self._page.evaluate(f"argument => __harvestProbe.{function}(argument)", argument)
+        self._answered = self._clock()
+        return result
 
     async def settle(self, last: object = None) -> object:
         """Wait until two looks in a row find the same page and no request under way."""
@@ -127,14 +129,10 @@ class Visit:
         self._routes |= {route[0]: None for link in state.links if (route := _ROUTE.match(link))}
         return state
 
-    def restart_clock(self) -> None:
-        """Each route and each control has the time of a page."""
-        self._began = self._clock()
-        self.traffic.polls.restart()
-
     async def _look(self) -> None:
         seen, job = self._seen, self._job
         await self._page.goto(job.url, timeout=0)
+        self._answered = self._clock()
         await self._page.mouse.move(1, 1)  # some pages put off all their scripts until a reader stirs
         state = await self.settle()
         for _ in range(_SCROLLS):
@@ -163,7 +161,7 @@ class Visit:
         """A router that handles a click loads other files than the page that it leads to would."""
         unhandled = 0
         for url in islice(filter(responder.claim, state.resolved(state.links)), _MOST_CLICKS):
-            self.restart_clock()
+            self.traffic.polls.restart()
             if await self.probe("click", url):
                 await self.settle()
                 await self.collect()
@@ -189,7 +187,7 @@ class Visit:
         await self._go_to_route(home)
 
     async def _go_to_route(self, route: str) -> None:
-        self.restart_clock()
+        self.traffic.polls.restart()
         await self._page.evaluate("route => { location.hash = route }", route)
         await self.settle()
 
@@ -211,7 +209,7 @@ class Visit:
         count = -1 if self.traffic.typed and await self.probe("readIndex") else self.traffic.count
         while count < self.traffic.count <= MOST_REQUESTS:
             count = self.traffic.count
-            self.restart_clock()
+            self.traffic.polls.restart()
             await self.settle()
         # Behind a button, an address with a query is too often a command.
         led_to = (urls.resolve(self._job.url, url) for url in await self.probe("destinations"))
