@@ -1,6 +1,8 @@
-"""The run's browser: started when the first page is to be visited, and closed with the run."""
+"""The run's browser: started once a page is likely to be visited, and closed with the run."""
 
+import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from harvest import registry
@@ -26,6 +28,7 @@ class BrowserSession:
         self._monitor = registry.get(Monitor)
         self.storage = {origin: own.local_storage for origin, own in registry.get(Identity).stored.items()}
         self._driver: Driver | None = None
+        self._starting, self._closed = threading.Lock(), False
         self._required = config.render == "always" or config.localize.scripts == "frozen"
         # Why no page can be visited, and the cure.
         self.refusal = "rendering is off: set `render: auto`" if config.render == "never" else ""
@@ -38,8 +41,16 @@ class BrowserSession:
         return self
 
     def __exit__(self, *error: object) -> None:
+        with self._starting:
+            self._closed = True
         if self._driver:
             self._driver.close()
+
+    def start_early(self) -> None:
+        """From any thread. The browser then starts while the crawl goes on."""
+        with suppress(BrowserError):
+            if not self.refusal:
+                self._start()
 
     def visit_each(
         self, choose: Callable[[], tuple[Key, Job] | None], phase: str
@@ -49,7 +60,7 @@ class BrowserSession:
             return
         chosen = [first]
         try:
-            driver = self._driver or self._start()
+            driver = self._start()
             self._events.emit(Working(True, phase))
             for seen in driver.visit_each(lambda: chosen.pop() if chosen else choose()):
                 yield seen
@@ -75,5 +86,8 @@ class BrowserSession:
         program()  # says what is missing, before the import can fail
         from harvest.render.browser.driver import Driver
 
-        self._driver = Driver(self.check_stop, self.storage)
-        return self._driver
+        with self._starting:
+            if self._closed:
+                raise BrowserError("the run has ended")
+            self._driver = self._driver or Driver(self.check_stop, self.storage)
+            return self._driver

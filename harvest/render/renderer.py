@@ -9,7 +9,7 @@ from harvest.config.schema import Config
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Links, Rendered, Rendering, Version
 from harvest.data.snapshot import Snapshot
-from harvest.events import Events
+from harvest.events import Events, FileSaved
 from harvest.localize.scripts.support import ScriptSupport
 from harvest.parse import media
 from harvest.parse.model import Kind
@@ -47,6 +47,7 @@ class Renderer(Phase):
         self._controls = None if self._freezes else LiveControls()
         self._clicked: set[int] = set()
         self._digests: set[bytes] = set()
+        self._events.listen(FileSaved, self._expect_visits)
 
     def advance(self) -> bool:
         if self._browser.refusal:
@@ -67,6 +68,14 @@ class Renderer(Phase):
                 f"Sampling ended before pages with markup that scripts look for, such as {page.url}. "
                 "`render: always` loads every page."
             )
+
+    def _expect_visits(self, saved: FileSaved) -> None:
+        """A script that makes or reads addresses will have some page rendered."""
+        entry = self._data.catalog.find(saved.url) if saved.media_type == media.SCRIPT else None
+        stored = self._findings.stored(entry) if entry and entry.accepted & Kind.SCRIPT else None
+        if stored and stored[1].scripting and stored[1].scripting.needs_runtime:
+            self._events.forget(FileSaved, self._expect_visits)
+            self._browser.start_early()
 
     def _render(self, next_page: Callable[[], Entry | None], sampler: Sampler) -> int:
         def choose() -> tuple[Gateway, Job] | None:

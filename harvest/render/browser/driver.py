@@ -3,6 +3,7 @@
 import asyncio
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AsyncExitStack, suppress
@@ -32,8 +33,9 @@ class Driver:
         self._loop.set_default_executor(self._waiters)
         self._stack = AsyncExitStack()
         self._browser: Browser | None = None
-        self._idle: list[Tab] = []
+        self._spare: deque[asyncio.Future[Tab | None]] = deque()  # being opened, or cleared after a visit
         self._starting = asyncio.Lock()
+        self._submit(self._running())  # if this fails, the first visit tries again and says why
 
     def close(self) -> None:
         self._submit(self._close()).result()
@@ -58,30 +60,37 @@ class Driver:
     def _submit(self, work: Coroutine[Any, Any, Result]) -> Future[Result]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
-    async def _visit(self, job: Job) -> Observation:
+    async def _running(self) -> Browser:
         async with self._starting:
             if self._browser is None or not self._browser.is_connected():
-                self._browser = await self._stack.enter_async_context(launch.launched())
-                self._idle.clear()
-        tab, seen = None, None
+                self._browser = browser = await self._stack.enter_async_context(launch.launched())
+                self._spare = deque(asyncio.ensure_future(Tab.open(browser, self._storage)) for _ in range(2))
+            return self._browser
+
+    async def _visit(self, job: Job) -> Observation:
+        browser, tab = await self._running(), None
         try:
-            tab = self._idle.pop() if self._idle else await Tab.open(self._browser, self._storage)
+            tab = await self._clean_tab(browser)
             seen = await tab.visit(job)
-            if not seen.fault:
-                await tab.clear()
-                self._idle.append(tab)
-                return seen
-        except (Error, TimeoutError) as error:
-            seen = seen or Observation(fault=str(error).partition("\n")[0])
-        if tab:
+        except Error as error:
+            seen = Observation(fault=str(error).partition("\n")[0])
+        if tab and seen.fault:
             await tab.close()
+        elif tab:
+            self._spare.append(asyncio.ensure_future(tab.cleared()))
         return seen
+
+    async def _clean_tab(self, browser: Browser) -> Tab:
+        while self._spare:
+            if tab := await self._spare.popleft():
+                return tab
+        return await Tab.open(browser, self._storage)
 
     async def _close(self) -> None:
         async with self._starting:
             with suppress(Error):
                 await self._stack.aclose()
-        others = asyncio.all_tasks() - {asyncio.current_task()}
+        others = {*asyncio.all_tasks(), *self._spare} - {asyncio.current_task()}
         for task in others:
             task.cancel()
         await asyncio.gather(*others, return_exceptions=True)

@@ -49,15 +49,19 @@ class Tab:
         finally:
             self._visit = None
 
-    async def clear(self) -> None:
-        """What one page has stored must not spare the next one a request."""
+    async def cleared(self) -> "Tab | None":
+        """What one page has stored must not spare the next one a request. A tab that fails is closed."""
         context = self._page.context
-        async with asyncio.timeout(MOST_SECONDS):
-            await self._page.evaluate("__harvestProbe.forget()")
-            await self._page.goto("about:blank")
-            await context.clear_cookies()
-            for popup in context.pages[1:]:
-                await popup.close()
+        try:
+            async with asyncio.timeout(MOST_SECONDS):
+                await self._page.evaluate("__harvestProbe.forget()")
+                await self._page.goto("about:blank")
+                await context.clear_cookies()
+                for popup in context.pages[1:]:
+                    await popup.close()
+        except (Error, TimeoutError):
+            return await self.close()
+        return self
 
     async def close(self) -> None:
         with suppress(Error):
