@@ -60,7 +60,8 @@ class Tab:
                 for popup in context.pages[1:]:
                     await popup.close()
         except (Error, TimeoutError):
-            return await self.close()
+            await self.close()
+            return None
         return self
 
     async def close(self) -> None:
