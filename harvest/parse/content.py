@@ -6,6 +6,7 @@ pages, the tables and most links. So this goes by what the page says of itself, 
 
 import re
 from functools import lru_cache
+from typing import cast
 
 from lxml import etree
 
@@ -13,10 +14,8 @@ Element = etree._Element
 
 PERMALINKS = ("¶", "#", "§", "🔗", "\uf0c1")
 
-_MAIN = (
-    etree.XPath("descendant::main[not(@hidden)] | descendant::*/@role[. = 'main']/.."),
-    etree.XPath("descendant::*/@id[. = 'content' or . = 'main' or . = 'main-content']/.."),
-)
+_BY_ROLE = etree.XPath("descendant::*/@role[. = 'main']/..")
+_BY_ID = etree.XPath("descendant::*/@id[. = 'content' or . = 'main' or . = 'main-content']/..")
 _IS_AROUND_A_PAGE = etree.XPath(
     "not(ancestor::main | ancestor::article | ancestor::section | ancestor::*[@role='main'] | .//h1)"
 )
@@ -33,10 +32,11 @@ _NAMES = re.compile(
 
 def find_main(root: Element) -> Element:
     """`root` itself, unless the page names one part as its content."""
-    for search in _MAIN:
-        found = search(root)
-        if isinstance(found, list) and len(found) == 1 and _HAS_TEXT(main := found[0]):  # type: ignore[arg-type]
-            return main  # type: ignore[return-value]
+    shown = [main for main in root.iterdescendants("main") if main.get("hidden") is None]
+    for search, also in ((_BY_ROLE, shown), (_BY_ID, [])):
+        found = {*cast(list[Element], search(root)), *also}
+        if len(found) == 1 and _HAS_TEXT(main := found.pop()):
+            return main
     return root
 
 

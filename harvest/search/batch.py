@@ -33,7 +33,10 @@ def build_segment(
     items: list[Item], index: Path, bodies: Path, secret: str, before_each: Callable[[], object] = object
 ) -> Segment:
     packed: dict[str, bytes] = {}
-    writer, store = SegmentWriter(lambda name, value: packed.update({name: pack(value)})), Bodies(bodies)
+    writer, store = (
+        SegmentWriter(lambda name, value: packed.update({name: pack(name, value)})),
+        Bodies(bodies),
+    )
     segment = Segment("", sum(item.size for item in items))
     for item in sorted(items, key=lambda item: item.url):
         before_each()

@@ -21,7 +21,7 @@ from harvest.search.builder import Builder
 from harvest.search.extractors import READERS, Extractors, as_prose, signature
 from harvest.search.pieces import FOLDER, Manifest, Pieces, Row, Segment
 
-# Bytes of files in a segment. The first are small, so that little is left to do when a crawl ends.
+# Bytes of files in a segment.
 LEAST_BATCH, _MOST_BATCH = 1_500_000, 40_000_000
 _FOR_EACH_FILE = 2000
 _MOST_SMALL_SEGMENTS = 6
@@ -48,6 +48,7 @@ class Index:
         self._building: list[tuple[Future[Segment | None], list[Item]]] = []
         self._sizes: list[int] = []  # of the batches that the child has yet to build
         self._added: set[int] = set()
+        self.to_come = 0  # files, as far as the caller knows
 
     def acquire(self, timeout: float = -1) -> None:
         """Be the index's only writer, and mark it as behind until `update` has run."""
@@ -72,8 +73,14 @@ class Index:
                 self._added.add(item.key)
                 self._batch.append(item)
                 self._batch_size += item.size
-                if self._batch_size > min(_MOST_BATCH, max(LEAST_BATCH, self._total // 4)):
+                if self._batch_size > self._full_batch():
                     self._submit()
+
+    def flush(self) -> None:
+        """Few files are still to come, so the child need not wait for a full batch."""
+        with self._adding:
+            if self._total and self._batch_size > LEAST_BATCH // 10:
+                self._submit()
 
     def update(self, progress: Progress, name_of: Callable[[Entry], str] | None = None) -> list[str]:
         """Returns the files that newly proved unreadable, each with its reason.
@@ -83,10 +90,11 @@ class Index:
         wanted = self._wanted(name_of)
         kept = self._kept(wanted)
         known = self._added.union(*(segment.keys for segment in kept))
-        for key, (entry, _) in sorted(wanted.items(), key=lambda pair: pair[1][0].url):
-            if key not in known:
-                self.add(entry)
-                progress(0, 0)
+        lacking = [entry for key, (entry, _) in wanted.items() if key not in known]
+        for done, entry in enumerate(sorted(lacking, key=lambda entry: entry.url), 1):
+            self.to_come = len(lacking) - done
+            self.add(entry)
+            progress(0, 0)
         self._finish(progress)
         fresh = self._built()
         self._commit(kept, wanted, behind=False)
@@ -152,6 +160,11 @@ class Index:
         url = self._privacy.blanked(entry.url.encode()).decode() if "?" in entry.url else entry.url
         size = version.body.size + _FOR_EACH_FILE
         return Item(key, url, version.title, version.media_type, version.charset, size, source)
+
+    def _full_batch(self) -> int:
+        """Each segment slows a query, but a large one leaves much to do if the crawl ends soon after."""
+        expected = self.to_come * (self._total + self._batch_size) // len(self._added)
+        return min(_MOST_BATCH, max(LEAST_BATCH, self._total // 4, expected // 2))
 
     def _submit(self) -> None:
         items, size = self._batch, self._batch_size

@@ -12,7 +12,7 @@ from harvest.config.schema import Config
 from harvest.data.manager import DataManager
 from harvest.data.snapshot import Snapshot
 from harvest.errors import StoppedError
-from harvest.events import Events, FileRead, Working
+from harvest.events import Events, FileRead, Statistics, Working
 from harvest.localize.privacy import Privacy
 from harvest.registry import Registry
 from harvest.search.extractors import extractors_of
@@ -33,6 +33,8 @@ class Indexing:
             self._index.acquire(timeout=0)
             if self._wanted:
                 self._events.listen(FileRead, self._add)
+                self._events.listen(Statistics, self._expect)
+                self._events.listen(Working, self._flush)
             else:
                 self._index.close()
             self._held = self._wanted
@@ -40,6 +42,8 @@ class Indexing:
 
     def __exit__(self, *error: object) -> None:
         self._events.forget(FileRead, self._add)
+        self._events.forget(Statistics, self._expect)
+        self._events.forget(Working, self._flush)
         with self._attempt():
             self._index.close()
 
@@ -58,6 +62,15 @@ class Indexing:
     def _add(self, event: FileRead) -> None:
         with self._attempt():
             self._index.add(self._data.catalog[event.id], event.outline)
+
+    def _expect(self, event: Statistics) -> None:
+        self._index.to_come = event.pages.queued
+
+    def _flush(self, event: Working) -> None:
+        """The child builds the last batch while site/ is written and the browser works."""
+        if event.phase != "indexing":
+            with self._attempt():
+                self._index.flush()
 
     def _check_stop(self, done: int, total: int) -> None:
         if self._stop.is_set():

@@ -23,7 +23,7 @@ from harvest.data import files
 from harvest.errors import ProjectError
 
 FOLDER = ".harvest/search"
-FORMAT = 2  # raise it when words or pieces change, and the index is made again
+FORMAT = 3  # raise it when words or pieces change, and the index is made again
 
 
 class DamagedIndexError(ProjectError):
@@ -55,8 +55,11 @@ class Manifest(Struct):
     format: int = FORMAT
 
 
-def pack(value: object) -> bytes:
-    return zlib.compress(msgspec.json.encode(value), 1)
+def pack(name: str, value: object) -> bytes:
+    # Numbers hardly repeat, so looking for repeats among them is wasted.
+    strategy = zlib.Z_HUFFMAN_ONLY if name.startswith("places") else zlib.Z_DEFAULT_STRATEGY
+    packer = zlib.compressobj(1, strategy=strategy)
+    return packer.compress(msgspec.json.encode(value)) + packer.flush()
 
 
 class Pieces:
@@ -65,7 +68,7 @@ class Pieces:
         self.folder, self._gate = folder, gate
 
     def write(self, name: str, value: object) -> None:
-        self._put(name, pack(value))
+        self._put(name, pack(name, value))
 
     def write_segment(self, packed: dict[str, bytes], secret: str) -> str:
         """Returns its name, which is the same for the same text, and cannot be guessed without `secret`."""

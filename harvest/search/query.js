@@ -32,7 +32,8 @@ function termOf(typed, quoted, exact) {
   if (last > 0 && !quoted && tokens[last] === "*" && tokens[last - 1].length > 2) tokens[last] = "";
   const whole = exact || quoted;
   const isLong = last > 0 && !/^[\0-\x7f]{1,2}$|^[\x80-\u07ff]$/.test(tokens[last - 1]);
-  return { typed, tokens, inflected: !whole, openEnded: !whole && isLong && !tokens[last] };
+  const isVersion = !whole && /^v?\d+\.\d/i.test(tokens.join("")); // with or without its v
+  return { typed, tokens, isVersion, inflected: !whole, openEnded: !whole && isLong && !tokens[last] };
 }
 
 // A document must match a term of every group, and none that is excluded.

@@ -46,9 +46,15 @@ async function occurrences(segment, grades) {
   return lists.length > 1 ? found.sort() : found;
 }
 
-function wordRows(segment, word, stems, openEnded) {
+function joinsOf(segment) {
+  let value = 0;
+  return (segment.joined ??= Float64Array.from(segment.joins, (step) => (value += 4 * step)));
+}
+
+function wordRows(segment, word, stems, openEnded, opensVersion) {
   const grades = new Map();
   const grade = (rows, value) => rows.forEach((row) => grades.set(row, value));
+  if (opensVersion) grade(rowsOf(segment, /^v/i.test(word) ? word.slice(1) : `v${word}`), 1);
   for (const spelling of openEnded ? spellings(word) : []) grade(rowsOf(segment, spelling, true), 2);
   for (const stem of stems)
     for (let row = -1; (row = segment.stems.indexOf(stem, row + 1)) >= 0; ) grades.set(row, 1);
@@ -66,12 +72,12 @@ function gapRows(segment, sign, before, after) {
 }
 
 // For each token that a term asks for: how far it lies from the term's start, and where it occurs.
-function tokenLists(segment, { tokens, openEnded }, stems) {
+function tokenLists(segment, { tokens, openEnded, isVersion }, stems) {
   const last = tokens.length - 1;
   const list = async (token, at) => {
     const rows =
       at % 2
-        ? wordRows(segment, token, stems[at], openEnded && at === last - 1)
+        ? wordRows(segment, token, stems[at], openEnded && at === last - 1, isVersion && at === 1)
         : gapRows(segment, token, at > 0, at < last);
     return { at, found: await occurrences(segment, rows) };
   };
@@ -150,8 +156,7 @@ async function hitsOf({ segments }, term, strict = false) {
   const each = await Promise.all(
     segments.map(async (segment) => {
       const found = aligned(await tokenLists(segment, term, stems));
-      const joins = found.length && tokens.length > 1 ? await occurrences(segment, gapRows(segment, "_", true, true)) : [];
-      return tally(segment, found, tokens, joins);
+      return tally(segment, found, tokens, found.length && tokens.length > 1 ? joinsOf(segment) : []);
     }),
   );
   const all = each.flatMap((hits) => [...hits.values()]);

@@ -2,14 +2,13 @@
 
 A segment's documents are one run of tokens: gaps at the even positions, words at the odd. A place is a
 position with the token's role and the size of its heading, so ranking needs nothing else, and building needs
-no step in Python for each word or for each word of each document.
+no step in Python for each word of each document.
 """
 
 import re
 from array import array
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import chain, count
 from operator import itemgetter, sub
 
@@ -18,7 +17,7 @@ from msgspec import Struct
 from harvest.parse.model import Outline
 from harvest.parse.outline import Role
 from harvest.search.stems import Ending, Stems, language_code
-from harvest.search.words import spellings, tidy, tokens
+from harvest.search.words import BLANK, Tokens, spellings, tidy, tokens
 
 SIZES = 8  # a name of more words counts as one of 7
 STRIDE = 8 * SIZES  # place = position * STRIDE + role * SIZES + size
@@ -30,7 +29,8 @@ _PLACES_PER_PIECE = 12_000
 _TEXT_PER_PIECE = 50_000
 _LONGEST_GAP = 16
 _PROSE = Role.PROSE.value
-_USUAL_GAPS = ("", " ", ", ", ". ")
+_USUAL_GAPS = {"", *(sign + blank for sign in ("", ",", ".") for blank in (" ", BLANK))}
+_SPACES = re.compile(rf"[\s{BLANK}]+")
 # The name in a heading lies between its number and the site's name or a subtitle. That in a term or a row
 # lies between its qualifiers and its arguments.
 _HEADING = re.compile(r"(\s*(?:(?:\w+ )?(?:[A-Z]\.|\d+\.)[\d.]* )?)(.*?)((?: [-|–—·»] .*)?)", re.DOTALL)
@@ -52,20 +52,22 @@ class Vocabulary(Struct):
     first_texts: list[int]
     starts: list[int]  # the position of each document, and of the end
     lengths: list[int]  # of each document's own content, in words
+    joins: list[int]  # the places of underscores between words, which every query needs
 
 
 class SegmentWriter:
     def __init__(self, write: Callable[[str, object], object]) -> None:
         """`write` takes a piece's name and value."""
         self._write = write
-        self._places: dict[str, Places] = defaultdict(lambda: defaultdict(partial(array, "Q")))
-        self._vocabulary = Vocabulary([], [], [], [], {}, [], [], [0], [])
+        self._words: dict[str, Places] = defaultdict(_no_places)  # by language
+        self._gaps = _no_places()
+        self._vocabulary = Vocabulary([], [], [], [], {}, [], [], [0], [], [])
         self._texts: list[tuple[str, str, int, list[Stored]]] = []
         self._text_size = 0
 
     def add(self, url: str, title: str, name: str, outline: Outline) -> None:
         """`name` is that of its file, which counts as a small heading."""
-        places = self._places[language_code(outline.language)].__getitem__
+        words, gaps = self._words[language_code(outline.language)].__getitem__, self._gaps
         position, length, stored = self._vocabulary.starts[-1], 0, []
         passages = [(Role.TITLE.value, "", title), *outline.passages, (Role.ROW.value, "", name)]
         for role, anchor, text in passages:
@@ -73,9 +75,14 @@ class SegmentWriter:
                 continue
             start, text = position, tidy(text)
             stored.append((start, role, anchor, text))
-            for level, found in _stretches(role, text):
-                deque(map(array.append, map(places, found), count(position * STRIDE + level, STRIDE)), 0)
-                position += len(found) - 1  # two stretches share the position of a gap
+            for level, (found, between) in _stretches(role, text):
+                place = position * STRIDE + level
+                deque(map(array.append, map(words, found), count(place + STRIDE, 2 * STRIDE)), 0)
+                for gap in between:
+                    if gap not in _USUAL_GAPS:
+                        gaps[gap].append(place)
+                    place += 2 * STRIDE
+                position += 2 * len(found)  # two stretches share the position of a gap
             length += (position - start) // 2 if role != Role.FURNITURE else 0
             self._text_size += len(text)
         self._vocabulary.starts.append(position + _BETWEEN_DOCUMENTS)
@@ -88,18 +95,22 @@ class SegmentWriter:
     def finish(self) -> None:
         self._write_texts()
         vocabulary, stems = self._vocabulary, Stems()
-        rows, gaps = [], []
-        for language, places in self._places.items():
-            words = [token for token, found in places.items() if found[0] // STRIDE % 2]
-            for word, stem in zip(words, stems.of(words, language), strict=True):
-                found = places.pop(word)
-                rows += [(spelling[:LONGEST_WORD], stem, found) for spelling in spellings(word)]
-            gaps += [(short, found) for gap, found in places.items() if (short := _short(gap))]
-        rows.sort(key=lambda row: row[0].encode("utf-16-be"))
+        rows = []
+        for language, places in self._words.items():
+            for row in zip(places, stems.of(places, language), places.values(), strict=True):
+                if row[0].isascii() and len(row[0]) <= LONGEST_WORD:
+                    rows.append(row)
+                else:
+                    rows += [(spelling[:LONGEST_WORD], row[1], row[2]) for spelling in spellings(row[0])]
+        rows.sort(key=itemgetter(0))
+        if max("".join(map(itemgetter(0), rows)), default="") > "\uffff":
+            rows.sort(key=lambda row: row[0].encode("utf-16-be"))
+        gaps = [(short, found) for gap, found in self._gaps.items() if (short := _short(gap))]
         vocabulary.words = list(map(itemgetter(0), rows))
         vocabulary.stems = list(map(itemgetter(1), rows))
-        vocabulary.counts = [len(row[2]) for row in rows]
+        vocabulary.counts = list(map(len, map(itemgetter(2), rows)))
         vocabulary.gaps = list(map(itemgetter(0), gaps))
+        vocabulary.joins = _steps(self._gaps["_"])
         vocabulary.endings = stems.endings()
         self._write_places(map(itemgetter(-1), chain(rows, gaps)))
         self._write("words", vocabulary)
@@ -117,16 +128,29 @@ class SegmentWriter:
         size = 0
         firsts.append(0)
         for number, places in enumerate(lists):
-            if piece and size + len(places) > _PLACES_PER_PIECE:
+            length = len(places)
+            if piece and size + length > _PLACES_PER_PIECE:
                 self._write(f"places-{len(firsts) - 1}", piece)
                 firsts.append(number)
                 piece, size = [], 0
-            piece.append([places[0], *map(sub, places[1:], places)])
-            size += len(places)
+            piece.append(_steps(places))
+            size += length
         self._write(f"places-{len(firsts) - 1}", piece)
 
 
-def _stretches(role: int, text: str) -> list[tuple[int, list[str]]]:
+def _steps(places: "array[int]") -> list[int]:
+    """The first, and then the distance to each next."""
+    steps = places.tolist()
+    if len(steps) > 1:
+        steps[1:] = map(sub, steps[1:], steps)
+    return steps
+
+
+def _no_places() -> Places:
+    return defaultdict(array("Q").__copy__)
+
+
+def _stretches(role: int, text: str) -> list[tuple[int, Tokens]]:
     """The tokens of a passage, in stretches that each have one role and size."""
     level = role * SIZES
     if role <= Role.FURNITURE:
@@ -136,7 +160,7 @@ def _stretches(role: int, text: str) -> list[tuple[int, list[str]]]:
     assert parts
     before, name, after = parts.groups()
     found = tokens(name)
-    stretches = [(level + min(len(found) // 2, SIZES - 1), found)]
+    stretches = [(level + min(len(found[0]), SIZES - 1), found)]
     if before.strip():
         stretches.insert(0, (level + SIZES - 1, tokens(before)))
     if after:
@@ -146,6 +170,6 @@ def _stretches(role: int, text: str) -> list[tuple[int, list[str]]]:
 
 def _short(gap: str) -> str:
     """Empty for one that nobody would look for."""
-    gap = re.sub(r"\s+", " ", gap)
+    gap = _SPACES.sub(" ", gap)
     half = _LONGEST_GAP // 2
     return "" if gap in _USUAL_GAPS else gap if len(gap) <= _LONGEST_GAP else f"{gap[:half]} {gap[-half:]}"

@@ -2,7 +2,9 @@
 
 import re
 import tomllib
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
+from operator import itemgetter
 from pathlib import Path
 
 from harvest.search.words import fold
@@ -24,16 +26,20 @@ class Stems:
     def __init__(self) -> None:
         self._endings: dict[str, dict[tuple[str, str], int]] = {}
 
-    def of(self, words: list[str], language: str) -> list[str]:
+    def of(self, words: Iterable[str], language: str) -> list[str]:
         """Each begins with its language, as in `en:run`, or is empty where Snowball has no stemmer."""
-        stems = self._stem(words, language)
-        if language == "en":  # a theme often declares it, whatever the site is written in
-            foreign = [at for at, word in enumerate(words) if not word.isascii()]
-            for other, script in _BY_SCRIPT.items():
-                places = [at for at in foreign if script.match(words[at])]
-                for at, stem in zip(places, self._stem([words[at] for at in places], other), strict=True):
-                    stems[at] = stem
-        return stems
+        stemmed = list(map(_stemming(language), words))
+        lessons = set(map(itemgetter(1), stemmed))
+        languages = {lesson[0] for lesson in lessons if lesson}
+        if any(stem.startswith(f"{language}:") for stem, _ in stemmed):
+            languages.add(language)
+        for taught in sorted(languages):
+            self._endings.setdefault(taught, {})
+            lessons.update(_stemming(taught)(word)[1] for word in _samples().get(taught, "").split())
+        for taught, (ending, instead, kept) in sorted(filter(None, lessons)):
+            endings = self._endings[taught]
+            endings[ending, instead] = min(kept, endings.get((ending, instead), kept))
+        return list(map(itemgetter(0), stemmed))
 
     def endings(self) -> dict[str, list[Ending]]:
         """By these a query finds the stem of a form that no page has."""
@@ -42,22 +48,30 @@ class Stems:
             for language, endings in self._endings.items()
         }
 
-    def _stem(self, words: list[str], language: str) -> list[str]:
-        import Stemmer
 
-        if not words:
-            return []
-        try:
-            stemmer = Stemmer.Stemmer(language, 0)
-        except KeyError:
-            return [""] * len(words)
-        taught = [*words, *_samples().get(language, "").split()]
-        stems = list(map(fold, stemmer.stemWords(taught)))
-        endings = self._endings.setdefault(language, {})
-        for word, stem in zip(map(fold, taught), stems, strict=True):
-            if word != stem and (found := _ending(word, stem)):
-                endings[found[:2]] = min(found[2], endings.get(found[:2], found[2]))
-        return [f"{language}:{stem}" for stem in stems[: len(words)]]
+@lru_cache(maxsize=8)
+def _stemming(language: str) -> Callable[[str], tuple[str, tuple[str, Ending] | None]]:
+    """Gives a word's stem, and the ending that it teaches. Most words of a segment were in an earlier one."""
+    import Stemmer
+
+    try:
+        stemmer = Stemmer.Stemmer(language, 0)
+    except KeyError:
+        return lambda word: ("", None)
+
+    @lru_cache(maxsize=100_000)
+    def stemming(word: str) -> tuple[str, tuple[str, Ending] | None]:
+        if language == "en" and not word.isascii():  # a theme often declares it, whatever the site's language
+            for other, script in _BY_SCRIPT.items():
+                if script.match(word):
+                    return _stemming(other)(word)
+        stem = stemmer.stemWord(word)
+        if not word.isascii() or not stem.isascii():
+            word, stem = fold(word), fold(stem)
+        ending = None if word == stem else _ending(word, stem)
+        return f"{language}:{stem}", ending and (language, ending)
+
+    return stemming
 
 
 def _ending(word: str, stem: str) -> Ending | None:

@@ -26,13 +26,21 @@ HALF_WIDTH = "[\uff61-\uff9f]+"
 PLAIN_LETTERS = {"ς": "σ", "ß": "ss", "œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}
 SPELLED_OUT = {"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe"}
 
-_ASCII_WORD = re.compile("([0-9A-Za-z]+)")
+BLANK = "\x01"
+
+Tokens = tuple[list[str], list[str]]  # the words, and the gaps from the one before the first word on
+
+_ASCII = bytes(range(128))
+_BYTES = [bytes([value]) for value in range(256)]
+_ONLY_WORDS = b"".join(byte.lower() if byte.isalnum() else b" " for byte in _BYTES)
+_ONLY_GAPS = b"".join(b" " if byte.isalnum() else BLANK.encode() if byte <= b" " else byte for byte in _BYTES)
+_SIGNS = frozenset("\xa0§©«®°±¶·»×‐–—‘’“”•…→")  # most of what is not ASCII in English
 _PLAIN_LETTERS, _SPELLED_OUT = str.maketrans(PLAIN_LETTERS), str.maketrans(SPELLED_OUT)
 _NEEDS_CARE = re.compile(f"{UNSEEN}|{HALF_WIDTH}|[\ud800-\udfff]")
 
 
 def tidy(text: str) -> str:
-    if text.isascii():
+    if _is_plain(text):
         return text
     if _NEEDS_CARE.search(text):
         text = re.sub(HALF_WIDTH, lambda kana: unicodedata.normalize("NFKC", kana[0]), text)
@@ -40,9 +48,14 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def tokens(text: str) -> list[str]:
-    """Of tidy text, in lower case: the gap before the first word, that word, the next gap, and so on."""
-    return (_ASCII_WORD if text.isascii() else _word()).split(text.lower())
+def tokens(text: str) -> Tokens:
+    """Of tidy text, in lower case. In a gap, `BLANK` may stand for white space."""
+    if not _is_plain(text):
+        found = _word().split(text.lower())
+        return found[1::2], found[::2]
+    plain = text.replace("\xa0", " ").encode()
+    gaps = plain.translate(_ONLY_GAPS).decode().split()
+    return plain.translate(_ONLY_WORDS).decode().split(), ["", *gaps] if plain[:1].isalnum() else gaps
 
 
 def fold(word: str) -> str:
@@ -56,6 +69,14 @@ def fold(word: str) -> str:
 def spellings(word: str) -> list[str]:
     """`münchen` is typed as `munchen` or as `muenchen`."""
     return [word] if word.isascii() else list(dict.fromkeys((fold(word), fold(word.translate(_SPELLED_OUT)))))
+
+
+def _is_plain(text: str) -> bool:
+    """Whether all its words are ASCII, for which there are quicker ways."""
+    if text.isascii():
+        return True
+    others = text.encode(errors="surrogatepass").translate(None, _ASCII)
+    return _SIGNS.issuperset(others.decode(errors="replace"))
 
 
 @cache

@@ -1,6 +1,7 @@
 import errno
 import os
 import random
+import re
 import shlex
 import shutil
 from urllib.parse import urlencode
@@ -44,6 +45,7 @@ PAGES = {
         "Classes", "<p>Define <code>__init__</code>, use x := 1, os.path and --force. A thread."
     ),
     "/code/cpp": page("Languages", "<p>C++ is compiled. A thread is no asyncio task. See the dictionary."),
+    "/news": page("News", "<p>Sorrel v2.0.1 follows 1.9."),
     "/vitamin": page(
         "Vitamin C", "<p>C is in fruit, init? The os path. <a href=/>left</a><a href=/>right</a>"
     ),
@@ -87,6 +89,10 @@ QUERIES = {
     "os.path": ["/code/python"],
     '"os path"': ["/code/python", "/vitamin"],
     '"--force"': ["/code/python"],
+    "2.0.1": ["/news"],
+    "V1.9": ["/news"],
+    "2.0.2": [],
+    '"2.0.1"': [],
     "red_apple": ["/fruit"],
     "(medlar),": ["/paper.pdf"],
     "quince type:pdf": ["/paper.pdf"],
@@ -225,6 +231,21 @@ def test_no_query_breaks_the_engine(orchard):
 def test_control_codes_do_not_reach_the_terminal(orchard):
     output = orchard.command("search", "mischief").stdout
     assert "mischief" in output and "\x1b" not in output
+
+
+def test_the_page_finds_each_query_and_quotes_no_menu(orchard, visit):
+    tab = visit(orchard.folder / "search.html")
+    show = """async (query) => {
+        await ready;
+        fields.q.value = query;
+        await answer();
+        const places = $("results").querySelectorAll(".where span");
+        return [...places].map((it) => it.textContent.replace(/[^/]*/, ""));
+    }"""
+    expected = {query: sorted(paths) for query, paths in QUERIES.items() if paths}
+    assert {query: sorted(tab.evaluate(show, query)) for query in expected} == expected
+    assert tab.evaluate(show, "pear")[0] == "/pears"
+    expect(tab.locator(".snippet").first).to_have_text(re.compile("^A pear ripens"))
 
 
 def test_the_page_gives_what_the_command_gives(orchard, visit):
@@ -373,11 +394,11 @@ def test_a_file_that_was_damaged_when_indexed_is_found_once_it_is_mended(large, 
 
 @pytest.mark.usefixtures("chromium")
 @pytest.mark.parametrize("scripts", ["runtime", "frozen"])
-def test_what_scripts_wrote_is_searched_and_exported(site, mirror, scripts, tmp_path):
+def test_what_scripts_wrote_is_searched_and_exported(site, mirror, scripts, tmp_path, visit):
     app = "<script>document.write('green' + 'gage <a href=/more>on</a>')</script>"
     site.routes = {"/": page("App", app), "/more": page("More", "text")}
     assert mirror.wait(mirror.start(site.url, localize={"scripts": scripts})).status == 0
-    assert found(mirror, "greengage") == ["/"]
+    expect(visit(mirror.folder / "search.html", "#q=greengage").locator("#results a")).to_have_text(["App"])
     assert mirror.command("export", "--format", "markdown", "-o", tmp_path / "book").status == 0
     assert "greengage [on](more.md)" in next(tmp_path.glob("book/*/index.md")).read_text()
 

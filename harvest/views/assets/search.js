@@ -18,11 +18,22 @@ function read(name) {
 
 async function unpack(name) {
   await loadScript(`${INDEX}/${name}.js`);
-  const packed = atob(arrivals.get(name));
+  const { writable, readable } = new DecompressionStream("deflate");
+  const [writer, reader, decoder] = [writable.getWriter(), readable.getReader(), new TextDecoder()];
+  // A fault shows in the reader too.
+  Promise.all([writer.write(bytesOf(arrivals.get(name))), writer.close()]).catch(() => {});
   arrivals.delete(name);
+  let text = "";
+  for (let part; (part = (await reader.read()).value); ) text += decoder.decode(part, { stream: true });
+  return JSON.parse(text);
+}
+
+function bytesOf(base64) {
+  if (Uint8Array.fromBase64) return Uint8Array.fromBase64(base64);
+  const packed = atob(base64);
   const bytes = new Uint8Array(packed.length);
   for (let at = 0; at < bytes.length; at++) bytes[at] = packed.charCodeAt(at);
-  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).json();
+  return bytes;
 }
 
 const opened = openIndex().catch(() => ({ segments: [], types: [], size: 0, behind: true }));
