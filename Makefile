@@ -13,6 +13,8 @@ export HARVEST_ARCHIVE_TOOLS ?= $(VENV)/archive-tools
 
 demo: $(VENV)/installed
 	$(BIN)/harvest demo
+	$(BIN)/harvest search demo cooking apples --limit 2
+	@echo 'Open projects/demo/index.html, and try its search box and its Shed, which JavaScript draws.'
 
 tools: $(VENV)/installed-dev $(HARVEST_ARCHIVE_TOOLS)/installed
 

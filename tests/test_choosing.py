@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from harvest.config.words import compile_words
-from tests.support.docs import example_file
+from tests.support.docs import example
 from tests.support.server import Reply, Site, Wire, html, image, linking, moved
 
 PDF = Reply(b"%PDF-1.4 manual", "application/pdf")
@@ -15,8 +15,10 @@ PDF = Reply(b"%PDF-1.4 manual", "application/pdf")
 @pytest.fixture
 def recipe(site, mirror, tmp_path):
     def run(heading, replace=None, **settings):
-        replace = {"https://example.org/": site.url} | (replace or {})
-        return mirror(example_file(tmp_path / "site.yaml", "choosing.md", heading, replace), **settings)
+        (tmp_path / "site.yaml").write_text(
+            f"url: {site.url}docs/\n{example('choosing.md', heading, replace)}"
+        )
+        return mirror(tmp_path / "site.yaml", **settings)
 
     return run
 
@@ -89,14 +91,14 @@ def test_an_alias_applies_to_pages_that_were_saved_before_it(site, other_site, m
     assert saved(result, site) == {"moved"}
 
 
-def test_subdomains_are_taken_on_request(site, recipe, monkeypatch):
+def test_subdomains_are_taken_on_request(site, mirror, monkeypatch):
     resolve = socket.getaddrinfo
     monkeypatch.setattr(
         socket, "getaddrinfo", lambda host, *rest, **more: resolve("127.0.0.1", *rest, **more)
     )
     home, blog, alike = (f"http://{name}.test:{site.server_port}/" for name in ("www.a", "blog.a", "nota"))
     site.routes = {"/docs/": linking(blog, alike, "/out"), "/": linking("/post"), "/post": html("post")}
-    result = recipe("Subdomains", {"https://example.org/": home})
+    result = mirror(home + "docs/", hosts={"subdomains": True})
     assert result.urls == {home + "docs/", blog, blog + "post"}
 
 
@@ -195,10 +197,11 @@ def test_a_server_may_insist_on_an_ignored_parameter(site, mirror):
     assert "sorted" in mirror(site.url, ignore_params=["sort"]).text(site.url + "list")
 
 
-def test_further_attributes_are_followed_and_rewritten(site, recipe):
+def test_further_attributes_are_followed_and_rewritten(site, mirror):
     serve(site, "next")
     site.routes["/docs/"] = html('<div data-next="/docs/next"></div>')
-    assert 'data-next="next.html"' in recipe("Further link attributes").text(site.url + "docs/")
+    result = mirror(site.url + "docs/", link_attributes=["data-next"])
+    assert 'data-next="next.html"' in result.text(site.url + "docs/")
 
 
 def test_redirects_can_be_left_and_requests_spaced(site, recipe):

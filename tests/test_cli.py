@@ -204,7 +204,7 @@ def test_lines_above_the_panel_are_never_erased(capsys, monkeypatch):
 
 def test_the_demo_is_whole_and_works_from_disk(mirror, tab):
     first, again = (mirror.cli("demo", "--projects", mirror.projects, "--json").json[-1] for _ in range(2))
-    assert (first["status"], first["totals"]["pages"], first["totals"]["dead_links"]) == (0, 8, 0)
+    assert (first["status"], first["totals"]["pages"], first["totals"]["dead_links"]) == (0, 9, 0)
     assert (again["status"], again["run"], again["totals"]) == (0, 2, first["totals"])
     assert mirror.cli("refresh", mirror.projects / "demo", "--json").json[-1]["totals"] == first["totals"]
     failed = []
@@ -214,4 +214,12 @@ def test_the_demo_is_whole_and_works_from_disk(mirror, tab):
     tab.select_option("#use", "cooking")
     assert tab.locator(".cards h3:visible").all_inner_texts() == ["Bramley’s Seedling"]
     assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(253, 250, 242)"
+    tab.click("nav >> text=Shed")
+    tab.select_option("#month", "March")
+    assert tab.locator("#stock h3").all_inner_texts() == ["Bramley’s Seedling"]
+    tab.wait_for_function("document.querySelector('#stock img').naturalWidth")
+    tab.get_by_role("searchbox").fill("sheltering")
+    tab.keyboard.press("Enter")
+    tab.locator("#results a", has_text="Cox").click()
+    tab.wait_for_url("**/cox.html*")
     assert not [url for url in failed if url.startswith("http")]

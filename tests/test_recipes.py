@@ -1,10 +1,11 @@
-"""The manual's recipe and its table of other tools' options, tried as a reader would."""
+"""The manual's recipes and its table of other tools' options, tried as a reader would."""
 
 import os
 import re
 import shlex
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -12,9 +13,109 @@ import pytest
 import harvest
 from harvest.config import nodes
 from harvest.config.reader import Reader
+from tests.archive.test_files import HOME, record
 from tests.support import programs
 from tests.support.docs import DOCS, example
 from tests.support.server import Reply, html, linking
+
+
+@pytest.fixture
+def follow(site, mirror, tmp_path, monkeypatch):
+    """Runs an example's commands in an empty folder, and gives what each printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BROWSER", "none")
+    monkeypatch.setattr("webbrowser.open", lambda url: True)
+    site.routes = {
+        "/": linking("docs/", "blog/", "wiki/Main_Page"),
+        "/blog/": html("News"),
+        "/docs/": linking("guide/", "/blog/", text="How to install it"),
+        "/docs/guide/": linking("start", "old/start"),
+        "/docs/guide/start": html("Start"),
+        "/docs/guide/old/start": html("Old"),
+        "/docs/api/": html("Calls"),
+        "/wiki/Main_Page": linking("Plum"),
+        "/wiki/Plum": html("Damson"),
+    }
+
+    def run(page, heading, replace=None):
+        for line in example(
+            page, heading, {"https://example.org/": site.url} if replace is None else replace
+        ).splitlines():
+            result = mirror.cli(*shlex.split(line)[1:])
+            assert result.status == 0, (line, result.output)
+            yield result.stdout
+
+    return run
+
+
+def test_the_first_mirror_and_its_cure(follow):
+    _, opened, found, report = follow("start.md", "A first mirror in five minutes")
+    assert "index.html" in opened and "How to install it" in found and "report.html" in report
+    why, _ = follow("incomplete.md", "My copy is incomplete", {})
+    assert "(fetch_level)" in why
+    assert list(Path().glob("projects/docs/site/*/blog/index.html"))
+
+
+def test_one_part_of_a_manual(follow):
+    preview, *_ = follow("start.md", "Take one part of a manual")
+    assert "old/" in preview
+    with zipfile.ZipFile("guide.zip") as archive:
+        pages = {name.partition("/docs/")[2] for name in archive.namelist() if "/docs/" in name}
+    assert pages == {"guide/index.html", "guide/start.html", "api/index.html"}
+
+
+def test_keeping_a_wiki(follow, site):
+    steps = follow("start.md", "Keep a wiki")
+    next(steps)
+    site.routes["/wiki/Plum"] = html("Greengage")
+    _, changes, _ = steps
+    assert "wiki/Plum" in changes
+    assert "Damson" in next(Path("wiki-as-it-was").rglob("Plum.html")).read_text()
+
+
+def test_retiring_a_blog(follow):
+    list(follow("start.md", "Retire a blog"))
+    assert "News" in Path("blog-static/public/blog/index.html").read_text()
+    assert Path("blog.warc.gz").stat().st_size
+
+
+def test_recovering_a_lost_site(follow, tmp_path):
+    (tmp_path / "a.warc").write_bytes(record("", linking("a", "lost")) + record("a", html("Found")))
+    programs.run("wb-manager", "init", "old")
+    programs.run("wb-manager", "add", "old", "a.warc")
+    port = programs.free_port()
+    swaps = {"https://web.archive.org/web/": f"http://127.0.0.1:{port}/old/", "http://old.example/": HOME}
+    with programs.running("wayback", "--bind", "127.0.0.1", "--port", port, port=port):
+        list(follow("start.md", "Recover a lost site", swaps))
+    assert "old.invalid/lost" in Path("projects/old/report.html").read_text("utf-8")
+    assert any("Found" in path.read_text() for path in Path("old-static/public").rglob("*.html"))
+
+
+def test_the_cures_name_valid_settings(tmp_path):
+    table = (DOCS / "incomplete.md").read_text("utf-8").split("\n## ")[0]
+    settings = re.findall(r"`([\w.]+: [^`]+)`", table)
+    assert len(settings) > 5
+    check_settings(settings, tmp_path)
+
+
+def test_the_manuals_links_lead_somewhere():
+    for page in (DOCS.parent / "README.md", *DOCS.glob("*.md")):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+                assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings], (
+                    page.name
+                )
+
+
+def check_settings(settings, tmp_path):
+    for setting in settings:
+        (tmp_path / "a.yaml").write_text(setting)
+        reader = Reader()
+        assert reader.read(nodes.from_file(tmp_path / "a.yaml"))
+        reader.raise_mistakes()
 
 
 def harvest_column(heading):
@@ -25,11 +126,7 @@ def harvest_column(heading):
 
 
 def test_every_setting_named_for_wget_users_is_valid(tmp_path):
-    for setting in harvest_column("Settings"):
-        (tmp_path / "a.yaml").write_text(setting)
-        reader = Reader()
-        assert reader.read(nodes.from_file(tmp_path / "a.yaml"))
-        reader.raise_mistakes()
+    check_settings(harvest_column("Settings"), tmp_path)
 
 
 def test_every_command_named_for_wget_users_exists(mirror):

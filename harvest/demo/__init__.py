@@ -19,6 +19,7 @@ _TYPES = {
     ".csv": "text/csv",
     ".html": "text/html",
     ".js": "text/javascript",
+    ".json": "application/json",
     ".svg": "image/svg+xml",
 }
 
