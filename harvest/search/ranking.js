@@ -18,7 +18,7 @@ const WEIGHTS = {
 const FEW_PAGES = 2;
 
 const positionOf = (place) => Math.floor(place / STRIDE);
-const roleOf = (place) => Math.floor((place % STRIDE) / SIZES);
+const roleOf = (place) => Math.floor((place & (STRIDE - 1)) / SIZES);
 const pieceFor = (firsts, number) => lowerBound(firsts, number + 1) - 1;
 
 async function openIndex() {
@@ -37,19 +37,28 @@ async function occurrences(segment, grades) {
   const numbers = rows.map((row) => pieceFor(segment.first_places, row));
   const pieces = await Promise.all(numbers.map((number) => read(`${segment.name}/places-${number}`)));
   const lists = rows.map((row, at) => pieces[at][row - segment.first_places[numbers[at]]]);
-  const found = new Float64Array(lists.reduce((total, list) => total + list.length, 0));
-  let size = 0;
-  lists.forEach((steps, at) => {
-    let value = grades.get(rows[at]);
-    for (let step = 0; step < steps.length; step++) found[size++] = value += 4 * steps[step];
-  });
-  return lists.length > 1 ? found.sort() : found;
+  const each = lists.map((steps, at) => summed(steps, grades.get(rows[at]))).sort((a, b) => a.length - b.length);
+  // One row often holds most of them, and need not be sorted again.
+  const longest = each.pop() ?? summed([], 0);
+  const others = new Float64Array(each.reduce((total, list) => total + list.length, 0));
+  for (let at = 0, start = 0; at < each.length; start += each[at++].length) others.set(each[at], start);
+  return others.length ? merged(longest, others.sort()) : longest;
 }
 
-function joinsOf(segment) {
-  let value = 0;
-  return (segment.joined ??= Float64Array.from(segment.joins, (step) => (value += 4 * step)));
+function summed(steps, grade) {
+  const found = new Float64Array(steps.length);
+  for (let at = 0, value = grade; at < steps.length; at++) found[at] = value += 4 * steps[at];
+  return found;
 }
+
+function merged(one, other) {
+  const all = new Float64Array(one.length + other.length);
+  for (let i = 0, j = 0; i + j < all.length; )
+    all[i + j] = j === other.length || (i < one.length && one[i] < other[j]) ? one[i++] : other[j++];
+  return all;
+}
+
+const joinsOf = (segment) => (segment.joined ??= summed(segment.joins, 0));
 
 function wordRows(segment, word, stems, openEnded, opensVersion) {
   const grades = new Map();
@@ -92,10 +101,10 @@ function aligned(lists) {
     const kept = [];
     for (let i = 0, j = 0; i < found.length && j < others.length; i++) {
       const low = (Math.floor(found[i] / (4 * STRIDE)) + at - lead.at) * 4 * STRIDE;
-      while (others[j] < low) j++;
-      if (others[j] < low + 4 * STRIDE) kept.push(found[i] + Math.max(0, (others[j] % 4) - (found[i] % 4)));
+      while (j < others.length - 1 && others[j] < low) j++;
+      if (others[j] >= low && others[j] < low + 4 * STRIDE) kept.push(found[i] + Math.max(0, (others[j] & 3) - (found[i] & 3)));
     }
-    found = kept;
+    found = Float64Array.from(kept);
   }
   return found;
 }
@@ -110,10 +119,10 @@ function tally(segment, found, tokens, joins) {
   const worths = Array.from({ length: STRIDE }, (_, level) => worthOf(level, words));
   let [hit, end, last, join] = [null, -1, -1, 0];
   for (let at = 0; at < found.length; at++) {
-    const grade = found[at] % 4;
-    const place = (found[at] - grade) / 4;
-    const level = place % STRIDE;
-    const position = (place - level) / STRIDE;
+    const low = found[at] & (4 * STRIDE - 1); // exact beyond 32 bits too, and far quicker than %
+    const grade = low & 3;
+    const level = low >> 2;
+    const position = (found[at] - low) / (4 * STRIDE);
     if (position === last) continue;
     last = position;
     if (position >= end) {
@@ -129,8 +138,8 @@ function tally(segment, found, tokens, joins) {
     }
     let weight = grades[grade];
     const opening = (position + 1 - 2 * words) * 4 * STRIDE;
-    while (joins[join] < opening) join++;
-    for (let near = join; joins[near] < (position + 2) * 4 * STRIDE; near++)
+    while (join < joins.length && joins[join] < opening) join++;
+    for (let near = join; near < joins.length && joins[near] < (position + 2) * 4 * STRIDE; near++)
       if (joins[near] < opening + 4 * STRIDE || joins[near] >= (position + 1) * 4 * STRIDE) weight = grades[grade] * WEIGHTS.joined;
     hit.own++;
     hit.times += weight;
@@ -156,7 +165,7 @@ async function hitsOf({ segments }, term, strict = false) {
   const each = await Promise.all(
     segments.map(async (segment) => {
       const found = aligned(await tokenLists(segment, term, stems));
-      return tally(segment, found, tokens, found.length && tokens.length > 1 ? joinsOf(segment) : []);
+      return tally(segment, found, tokens, found.length && tokens.length > 1 ? joinsOf(segment) : summed([], 0));
     }),
   );
   const all = each.flatMap((hits) => [...hits.values()]);
@@ -171,6 +180,7 @@ async function hitsOf({ segments }, term, strict = false) {
 }
 
 function passes(filters, test) {
+  if (!filters.length) return true;
   const wanted = filters.filter(({ excludes }) => !excludes);
   return !filters.some((one) => one.excludes && test(one.name)) && (!wanted.length || wanted.some(({ name }) => test(name)));
 }

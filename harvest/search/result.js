@@ -12,7 +12,7 @@ function spansOf({ tokens, found, from, to, own }) {
     const place = Math.floor(found[at] / 4);
     const start = positionOf(place) - lead;
     if ((!own || roleOf(place) !== ROLE.FURNITURE) && spans.at(-1)?.first !== start + first)
-      spans.push({ first: start + first, last: start + last, place, grade: found[at] % 4, tokens });
+      spans.push({ first: start + first, last: start + last, place, grade: found[at] & 3, tokens });
   }
   return spans;
 }

@@ -20,7 +20,7 @@ from harvest.search.stems import Ending, Stems, language_code
 from harvest.search.words import BLANK, Tokens, spellings, tidy, tokens
 
 SIZES = 8  # a name of more words counts as one of 7
-STRIDE = 8 * SIZES  # place = position * STRIDE + role * SIZES + size
+STRIDE = 8 * SIZES  # a power of two; place = position * STRIDE + role * SIZES + size
 LONGEST_WORD = 80
 
 _BETWEEN_DOCUMENTS = 4  # positions, so that no phrase runs from one into the next
