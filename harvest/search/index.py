@@ -95,9 +95,10 @@ class Index:
             self.to_come = len(lacking) - done
             self.add(entry)
             progress(0, 0)
+        citations = self._citations() if self._added else None  # while the child is still at work
         self._finish(progress)
         fresh = self._built()
-        self._commit(kept, wanted, behind=False)
+        self._commit(kept, wanted, behind=False, citations=citations)
         return [text for segment in fresh for key, text in segment.unreadable.items() if abs(key) in wanted]
 
     def publish(self) -> None:
@@ -202,11 +203,17 @@ class Index:
         done = (future for future, _ in self._building if future.done() and not future.cancelled())
         return [segment for future in done if (segment := future.result())]
 
-    def _commit(self, kept: list[Segment], wanted: dict[int, tuple[Entry, str]], behind: bool) -> None:
+    def _commit(
+        self,
+        kept: list[Segment],
+        wanted: dict[int, tuple[Entry, str]],
+        behind: bool,
+        citations: Counter[int] | None = None,
+    ) -> None:
         fresh, old = self._built(), self.pieces.manifest()
         self._building, self._added = [], set()
         types = sorted({entry.media_type for entry, _ in wanted.values()})
-        citations = self._citations() if fresh and not behind else _former_citations(old)
+        citations = _former_citations(old) if citations is None else citations
         unlisted = dict(wanted)
         for segment in (*kept, *fresh):
             segment.rows = []
