@@ -11,13 +11,12 @@ import office_oxide
 import pytest
 from playwright.sync_api import expect
 
-from harvest import plugins
+from harvest import TextExtractor, plugins
 from harvest.data import files
 from harvest.search import batch, index, segment
 from harvest.search.extractors import READERS
 from harvest.search.pieces import Pieces
 from harvest.search.searcher import Searcher
-from tests.support.docs import example
 from tests.support.mirror import Mirror
 from tests.support.searching import found, page, pdf, zipped
 from tests.support.server import Reply, Site, linking
@@ -436,16 +435,21 @@ def test_a_run_leaves_a_current_index(large, mirror, visit):
     expect(tab.locator("#behind")).to_be_hidden()
 
 
-def test_the_manuals_plugin_adds_a_type(site, mirror, monkeypatch):
-    plugin = {}
-    exec(example("search.md", "Other types of file"), plugin)
+class Subtitles(TextExtractor):
+    media_types = ("text/vtt",)
+
+    def extract(self, content, media_type, charset):
+        return "\n".join(line for line in content.decode().splitlines() if "-->" not in line)
+
+
+def test_a_plugin_adds_a_type(site, mirror, monkeypatch):
     site.routes = {
         "/": linking("talk"),
         "/talk": Reply("WEBVTT\n\n00:01.000 --> 00:42.000\nDamsons", "text/vtt"),
     }
     mirror(site.url)
     assert found(mirror, "damson") == []
-    monkeypatch.setattr(plugins, "load", plugin["setup"])
+    monkeypatch.setattr(plugins, "load", lambda parts: parts.extend(TextExtractor, Subtitles()))
     assert (found(mirror, "damson"), found(mirror, "42")) == (["/talk"], [])
 
 
