@@ -33,22 +33,28 @@ async function openIndex() {
 // The occurrences of some rows, in order: each is a place times 4, plus the row's grade of fit.
 const GRADES = () => [1, WEIGHTS.inflected, WEIGHTS.longer];
 async function occurrences(segment, grades) {
+  const firsts = segment.first_places;
   const rows = [...grades.keys()];
-  const numbers = rows.map((row) => pieceFor(segment.first_places, row));
-  const pieces = await Promise.all(numbers.map((number) => read(`${segment.name}/places-${number}`)));
-  const lists = rows.map((row, at) => pieces[at][row - segment.first_places[numbers[at]]]);
-  const each = lists.map((steps, at) => summed(steps, grades.get(rows[at]))).sort((a, b) => a.length - b.length);
+  const numbers = rows.map((row) => pieceFor(firsts, row));
+  const load = async (number) => [number, await read(`${segment.name}/places-${number}`)];
+  const pieces = new Map(await Promise.all([...new Set(numbers)].map(load)));
+  const lists = rows.map((row, at) => ({ steps: pieces.get(numbers[at])[row - firsts[numbers[at]]], grade: grades.get(row) }));
   // One row often holds most of them, and need not be sorted again.
-  const longest = each.pop() ?? summed([], 0);
-  const others = new Float64Array(each.reduce((total, list) => total + list.length, 0));
-  for (let at = 0, start = 0; at < each.length; start += each[at++].length) others.set(each[at], start);
-  return others.length ? merged(longest, others.sort()) : longest;
+  const longest = lists.reduce((one, other) => (other.steps.length > one.steps.length ? other : one), { steps: [] });
+  const others = summed(lists.filter((list) => list !== longest));
+  return others.length ? merged(summed([longest]), others.sort()) : summed([longest]);
 }
 
-function summed(steps, grade) {
-  const found = new Float64Array(steps.length);
-  for (let at = 0, value = grade; at < steps.length; at++) found[at] = value += 4 * steps[at];
+function summed(lists) {
+  const found = new Float64Array(lists.reduce((total, { steps }) => total + steps.length, 0));
+  let size = 0;
+  for (const { steps, grade } of lists) size = addUp(steps, grade, found, size);
   return found;
+}
+
+function addUp(steps, value, found, start) {
+  for (let at = 0; at < steps.length; at++) found[start + at] = value += 4 * steps[at];
+  return start + steps.length;
 }
 
 function merged(one, other) {
@@ -58,7 +64,7 @@ function merged(one, other) {
   return all;
 }
 
-const joinsOf = (segment) => (segment.joined ??= summed(segment.joins, 0));
+const joinsOf = (segment) => (segment.joined ??= summed([{ steps: segment.joins, grade: 0 }]));
 
 function wordRows(segment, word, stems, openEnded, opensVersion) {
   const grades = new Map();
@@ -165,7 +171,7 @@ async function hitsOf({ segments }, term, strict = false) {
   const each = await Promise.all(
     segments.map(async (segment) => {
       const found = aligned(await tokenLists(segment, term, stems));
-      return tally(segment, found, tokens, found.length && tokens.length > 1 ? joinsOf(segment) : summed([], 0));
+      return tally(segment, found, tokens, found.length && tokens.length > 1 ? joinsOf(segment) : summed([]));
     }),
   );
   const all = each.flatMap((hits) => [...hits.values()]);
