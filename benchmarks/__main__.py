@@ -20,6 +20,7 @@ BENCHMARKS = {
         search.search_quality,
         search.search_time,
         scale.felt,
+        scale.pages_cost,
         scale.big_file,
         scale.hundred_thousand,
         scale.many_links,

@@ -1,11 +1,13 @@
 """Generated sites and files, at sizes where memory and growth show."""
 
+import multiprocessing
 import os
+import struct
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 from benchmarks.measure import HARVEST, harvest, timed
@@ -42,6 +44,12 @@ def million(rounds: int) -> None:
     _large_site(1_000_000, 20)
 
 
+def pages_cost(rounds: int, sizes: Sequence[int] = (1200, 100_000)) -> None:
+    """What the library, the report, the gallery and the search page add to a run, their imports included."""
+    for pages in sizes:
+        _pages_cost(pages)
+
+
 def big_file(rounds: int) -> None:
     with tempfile.TemporaryDirectory() as root, tempfile.TemporaryDirectory() as out:
         with open(Path(root, "big.iso"), "wb") as file:
@@ -70,6 +78,41 @@ def felt(rounds: int) -> None:
         program = f"import harvest; harvest.Mirror({server.url!r}, projects={out!r}, name='api').run()"
         api = timed([sys.executable, "-c", program]).seconds
         print(f"2,000 pages: {command:.1f} s by command, {api:.1f} s by API")
+
+
+def _pages_cost(pages: int) -> None:
+    """Each page has a dead link and a skipped one, and every tenth a picture."""
+    plain = generated(pages, 20)
+    edited, nonce = multiprocessing.RawValue("i"), multiprocessing.RawValue("i")  # the server is a process
+
+    async def page(target: str) -> bytes | None:
+        if target.endswith(".png"):
+            return b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", 200, 100) + target.encode() * 100
+        if target.startswith("/dead") or not (body := await plain(target)):
+            return None
+        number = int(target.rpartition("/")[2].removesuffix(".html") or 0)
+        if edited.value and number == pages - 1:
+            return None
+        more = f'<a href="/dead{number % 20}.html">dead</a><a href="http://away.invalid/{number}">away</a>'
+        more += f'<img src="/{number}.png">' * (number % 10 == 0) + f'<p data-nonce="{nonce.value}">'
+        return body + more.encode() + b"Some news." * (edited.value and number % 100 == 0)
+
+    def measure(what: str, in_report: str) -> None:
+        words = harvest()(server, Path(out))[len(HARVEST) :]
+        command = [sys.executable, "-m", "benchmarks.pages_share", *words, "-q"]
+        output = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL)
+        assert in_report in Path(out, "m", "report.html").read_text("utf-8")
+        spent, whole = map(float, output.split()[-2:])
+        added = spent / (whole - spent)
+        print(f"{pages:,} pages, {what}: {whole:.1f} s, to which the pages added {spent:.2f} s, {added:.1%}")
+
+    with scripted(page) as server, tempfile.TemporaryDirectory() as out:
+        measure("first run", "This copy is whole")
+        measure("unchanged", "Nothing that a reader sees has changed")
+        edited.value = 1
+        measure("1% edited and one gone", f"{pages // 100:,} changed, 1 gone")
+        nonce.value = 1
+        measure("a new nonce in each", f"{pages - 1:,} pages changed only in markup")
 
 
 def _large_site(pages: int, links: int) -> None:

@@ -59,15 +59,16 @@ def nginx(root: Path, round_trip: float = 0, secure: bool = False) -> Iterator[S
 
 @contextmanager
 def scripted(page: Callable[[str], Awaitable[bytes | None]]) -> Iterator[Server]:
-    """Answer each request with the HTML that `page` makes for its target, or with 404."""
+    """Answer each request with the HTML or PNG that `page` makes for its target, or with 404."""
 
     async def handle(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(asyncio.IncompleteReadError, OSError):
             while request := await reader.readuntil(b"\r\n\r\n"):
                 body = await page(request.split()[1].decode())
                 status, body = (b"404 Not Found", b"") if body is None else (b"200 OK", body)
-                head = b"HTTP/1.1 %b\r\nContent-Type: text/html\r\nContent-Length: %d\r\n\r\n"
-                writer.write(head % (status, len(body)) + body)
+                head = b"HTTP/1.1 %b\r\nContent-Type: %b\r\nContent-Length: %d\r\n\r\n"
+                kind = b"image/png" if body.startswith(b"\x89PNG") else b"text/html"
+                writer.write(head % (status, kind, len(body)) + body)
         writer.close()
 
     with listening(handle) as port:

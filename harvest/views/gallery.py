@@ -20,9 +20,9 @@ class Feed:
     def __init__(self, data: DataManager) -> None:
         self._data, self._pictures = data, Pictures(data)
         self._lock = threading.Lock()
-        path = data.project.folder / _FEED
-        files.write(path, Privacy(data).gate() + b"\n")
-        self._file = files.create(path, append=True)
+        self._path = data.project.folder / _FEED
+        files.write(self._path, Privacy(data).gate() + b"\n")
+        self._file = files.create(self._path, append=True)
 
     def add(self, event: FileSaved) -> None:
         if event.media_type.startswith("image/") and (entry := self._data.catalog.find(event.url)):
@@ -35,6 +35,7 @@ class Feed:
         with self._lock, suppress(OSError):
             self._file.close()
             self._pictures.save()
+            files.remove(self._path)
 
 
 def write_gallery(data: DataManager) -> None:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from harvest.data.manager import DataManager
 from harvest.data.records import NOWHERE, Entry
+from harvest.run.position import Position
 from harvest.views.links import end_of, is_current
 from harvest.views.memo import Memo
 
@@ -33,7 +34,9 @@ class Referrers:
         def wanted_on(page: Entry) -> tuple[int, ...]:
             return tuple({ends[id] for id in wanted.intersection(data.link_ids(page))})
 
-        memo = Memo[tuple[int, ...]](data.project, "referrers", tuple[int, ...], sorted(ends.items()))
+        # Other settings may read other links from the same page.
+        basis = sorted(ends.items()), (data.note("position", Position) or Position()).settings
+        memo = Memo[tuple[int, ...]](data.project, "referrers", tuple[int, ...], basis)
         for page in filter(is_current, data.catalog):
             for id in memo.get(page, wanted_on):
                 self._all[id].append(page)
