@@ -1,6 +1,6 @@
-# Each target sets up .venv first. It needs Python 3.11 or later, and nothing else.
-PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11 python; do \
-	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+# Each target sets up .venv first. It needs Python 3.14 or later, and nothing else.
+PYTHON ?= $(shell for python in python$$(cat .python-version) python3 python; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 14))' 2>/dev/null && echo $$python && break; done)
 VENV ?= .venv
 SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := $(VENV)/$(SCRIPTS)
@@ -47,7 +47,7 @@ clean:
 	rm -rf $(VENV) .mypy_cache .pytest_cache .ruff_cache .import_linter_cache
 
 $(VENV)/created:
-	@test -n "$(PYTHON)" || { echo "harvest needs Python 3.11 or later; name it with PYTHON=..." >&2; exit 1; }
+	@test -n "$(PYTHON)" || { echo "harvest needs Python 3.14 or later; name it with PYTHON=..." >&2; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 	@touch $@
 
@@ -62,5 +62,5 @@ $(VENV)/installed-dev: pyproject.toml | $(VENV)/created
 # These judge the exports in the tests. They pin many libraries, so they are kept apart.
 $(HARVEST_ARCHIVE_TOOLS)/installed: | $(VENV)/installed-dev
 	$(BIN)/python -m venv --without-pip $(@D)
-	$(PIP) --python $(@D)/$(SCRIPTS)/python install --quiet --no-compile 'pywb>=2.10' 'wacz>=0.6'
+	$(PIP) --python $(@D)/$(SCRIPTS)/python install --quiet --no-compile 'pywb>=2.12' 'wacz>=0.6'
 	@touch $@

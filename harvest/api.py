@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, wait
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from harvest import engine
 from harvest.data.plan import DEFAULT_PROJECTS, all_projects, plan_for
@@ -19,7 +19,6 @@ from harvest.events import (
     Events,
     FetchFailed,
     FileSaved,
-    Heard,
     LinkFound,
     LogLine,
     PageDescribed,
@@ -65,7 +64,6 @@ __all__ = [
     "Working",
 ]
 
-Extension = TypeVar("Extension")
 
 _SECONDS_BETWEEN_LOOKS = 0.1  # lets Windows deliver Ctrl-C
 
@@ -101,13 +99,13 @@ class Mirror:
     def working(self) -> bool:
         return self._outcome is not None and not self._outcome.done()
 
-    def on(self, event: type[Heard], listener: Callable[[Heard], object]) -> Self:
+    def on[Heard: Event](self, event: type[Heard], listener: Callable[[Heard], object]) -> Self:
         """Call `listener` for each event of this class, on the thread where it happens."""
         for kind in event.__subclasses__() or [event]:
             self._events.listen(kind, listener)
         return self
 
-    def extend(self, kind: type[Extension], extension: Extension) -> Self:
+    def extend[Extension](self, kind: type[Extension], extension: Extension) -> Self:
         """Add a Rule or a LinkFinder, as a plugin would, for this project alone."""
         self._extensions.append(lambda parts: parts.extend(kind, extension))
         return self

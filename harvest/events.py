@@ -1,7 +1,7 @@
 """What a run tells its observers: the display, the logs and embedding programs."""
 
 from collections.abc import Callable
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
@@ -117,19 +117,16 @@ class Statistics(Event, tag="statistics"):
     seconds_left: float | None = None
 
 
-Heard = TypeVar("Heard", bound=Event)
-
-
 class Events:
     """Hands each event to its listeners. They only observe: one that raises is logged."""
 
     def __init__(self) -> None:
         self._listeners: dict[type[Event], tuple[Callable[[Any], object], ...]] = {}
 
-    def listen(self, kind: type[Heard], listener: Callable[[Heard], object]) -> None:
+    def listen[Heard: Event](self, kind: type[Heard], listener: Callable[[Heard], object]) -> None:
         self._listeners[kind] = (*self._listeners.get(kind, ()), listener)
 
-    def forget(self, kind: type[Heard], listener: Callable[[Heard], object]) -> None:
+    def forget[Heard: Event](self, kind: type[Heard], listener: Callable[[Heard], object]) -> None:
         self._listeners[kind] = tuple(other for other in self._listeners.get(kind, ()) if other != listener)
 
     def wanted(self, kind: type[Event]) -> bool:

@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar, cast
-
-Part = TypeVar("Part")
+from typing import Any, cast
 
 
 class Registry:
@@ -16,23 +14,23 @@ class Registry:
         self._extensions: dict[object, list[Any]] = {}
         self._closers = closers
 
-    def add(self, part: Part) -> Part:
+    def add[Part](self, part: Part) -> Part:
         """Register `part`. One that is a context manager is entered now and left with the registry."""
         self._parts[type(part)] = part
         if isinstance(part, AbstractContextManager):
             self._closers.enter_context(part)
         return part
 
-    def get(self, kind: type[Part]) -> Part:
+    def get[Part](self, kind: type[Part]) -> Part:
         if kind not in self._parts:
             raise LookupError(f"no {kind.__name__} is registered")
         return cast(Part, self._parts[kind])
 
-    def extend(self, kind: type[Part], extension: Part) -> None:
+    def extend[Part](self, kind: type[Part], extension: Part) -> None:
         """Add one of the many rules, link finders or text extractors that a run may have."""
         self._extensions.setdefault(kind, []).append(extension)
 
-    def extensions(self, kind: type[Part]) -> list[Part]:
+    def extensions[Part](self, kind: type[Part]) -> list[Part]:
         return list(self._extensions.get(kind, ()))
 
 
@@ -48,9 +46,9 @@ def fresh() -> Iterator[Registry]:
         yield registry
 
 
-def get(kind: type[Part]) -> Part:
+def get[Part](kind: type[Part]) -> Part:
     return _current.get().get(kind)
 
 
-def extensions(kind: type[Part]) -> list[Part]:
+def extensions[Part](kind: type[Part]) -> list[Part]:
     return _current.get().extensions(kind)

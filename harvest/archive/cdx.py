@@ -109,7 +109,7 @@ def _row(line: str) -> Row | None:
         _, timestamp, rest = line.split(" ", 2)
         is_json = rest.startswith("{")
         fields = msgspec.json.decode(rest, type=_Fields) if is_json else _Fields(*rest.split(" ")[:4])
-    except (ValueError, msgspec.DecodeError):
+    except ValueError, msgspec.DecodeError:
         return None
     url, status = address(fields.url), str(fields.status)
     if not (url and timestamp.isdecimal() and len(timestamp) >= 14):

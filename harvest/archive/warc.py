@@ -128,7 +128,7 @@ class Warcs:
                 while piece := packed.read1(PIECE):  # type: ignore[union-attr]
                     self._check_stop()
                     plain.write(piece)
-            except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile):
+            except EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile:
                 self._contents.damage.append(("", f"{name} cannot be unpacked beyond byte {plain.tell():,}"))
             return Volume(name, Path(plain.name), 0, plain.tell())
 

@@ -33,7 +33,7 @@ _COLUMNS = {
 }
 
 
-def live_printer() -> "LivePrinter | None":
+def live_printer() -> LivePrinter | None:
     """None where the terminal cannot move its cursor."""
     console = Console(stderr=True)
     return LivePrinter(console) if console.is_interactive else None

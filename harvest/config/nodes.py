@@ -53,7 +53,7 @@ class ConfigError(UsageError):
 class Node(NamedTuple):
     """A mapping is a tuple of pairs, since it may hold a key twice."""
 
-    value: "str | list[Node] | tuple[tuple[Node, Node], ...] | None"
+    value: str | list[Node] | tuple[tuple[Node, Node], ...] | None
     place: Place
 
 
@@ -105,7 +105,7 @@ def from_yaml(content: bytes | str, start: Place) -> Node:
         unclosed = "quoted scalar" in account or "simple key" in account
         place = _place(start, error.context_mark if unclosed else error.problem_mark)
         raise ConfigError([Mistake(place, f"not valid YAML ({error.problem}){hint}")]) from None
-    except (yaml.YAMLError, ValueError, OverflowError):
+    except yaml.YAMLError, ValueError, OverflowError:
         raise ConfigError([Mistake(Place(start.origin), "not plain text; save it as UTF-8")]) from None
     documents = [document for document in documents if document.value is not None]
     if len(documents) > 1:

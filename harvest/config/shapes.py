@@ -15,15 +15,15 @@ _KINDS: dict[type, tuple[str, ...]] = {dict: ("section", "mapping"), list: ("lis
 class Shape:
     kind: Literal["section", "mapping", "list", "choice", "scalar"]
     type: Any  # msgspec's account of it, with any bounds
-    keys: dict[str, "Shape"] = field(default_factory=dict)  # of a section
-    parts: tuple["Shape", ...] = ()  # a list's item, a mapping's key and value, or a choice's options
+    keys: dict[str, Shape] = field(default_factory=dict)  # of a section
+    parts: tuple[Shape, ...] = ()  # a list's item, a mapping's key and value, or a choice's options
     optional: bool = False
     form: str = ""
     about: str = ""
     required: bool = False  # this and `default` belong to a section's key
     default: Any = None
 
-    def option_for(self, value: object) -> "Shape":
+    def option_for(self, value: object) -> Shape:
         """The option of a choice that holds `value`; any other shape is its own only option."""
         if self.kind != "choice":
             return self

@@ -3,19 +3,14 @@
 import hashlib
 import io
 import os
-import sys
 import threading
 from collections.abc import Iterator
+from compression import zstd
 from pathlib import Path
 
 from harvest.data import files
 from harvest.data.records import Body
 from harvest.errors import DamagedBodyError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 # From this size on, a body that is not text is never held in memory.
 LARGE = 1_000_000
@@ -90,7 +85,7 @@ class Bodies:
         try:
             with _open(body, self.path(body)) as stream:
                 return hashlib.file_digest(stream, "sha256").digest() == body.sha256
-        except (FileNotFoundError, EOFError, zstd.ZstdError):
+        except FileNotFoundError, EOFError, zstd.ZstdError:
             return False
 
     def is_copy(self, body: Body, path: files.StrPath) -> bool:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from harvest.data import migration
 from harvest.data.project import FORMAT, Project
-from harvest.data.reading import Dated, ProjectReader, last_copy
+from harvest.data.reading import ProjectReader, last_copy
 from harvest.data.records import (
     CONDITIONS,
     DAMAGED,
@@ -262,7 +262,7 @@ class DataManager(ProjectReader):
     def _put_versions(self, entry: Entry, versions: list[Version]) -> None:
         self._store.put(f"versions/{entry.id}", versions)
 
-    def _replace(self, key: str, record: Dated) -> None:
+    def _replace(self, key: str, record: Links | Rendering) -> None:
         with self.lock:
             earlier = self._store.get(key, type(record))
             if isinstance(record, Links) and earlier == replace(record, run=earlier and earlier.run):
@@ -273,7 +273,7 @@ class DataManager(ProjectReader):
             self.site_written(None)
             self._store.put(key, record)
 
-    def _drop(self, key: str, kind: type[Dated]) -> None:
+    def _drop(self, key: str, kind: type[Links | Rendering]) -> None:
         place = key
         while record := self._store.get(place, kind):
             self._store.put(place, None)

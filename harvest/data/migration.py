@@ -60,7 +60,7 @@ def upgrade(store: Store) -> None:
     store.put("format", 2)
 
 
-def unedited_files(data: "DataManager") -> Iterator[tuple[Entry, int]]:
+def unedited_files(data: DataManager) -> Iterator[tuple[Entry, int]]:
     """The files of site/ that show no sign of an edit, with their checksums."""
     if not data.note("unknown_files", bool):
         return
@@ -86,7 +86,7 @@ def _split_off_rendering(store: Store, version: Version) -> None:
         store.put(f"rendering/{version.serial}", rendering)
 
 
-def _was_made_from(data: "DataManager", version: Version, path: Path, last_write: float) -> bool:
+def _was_made_from(data: DataManager, version: Version, path: Path, last_write: float) -> bool:
     from harvest.parse.text import visible_text
 
     if not version.body:

@@ -34,7 +34,7 @@ class Plan:
         """The config file, if there is one."""
         return self._source.path if self._source else None
 
-    def with_remedy(self, remedy: str) -> "Plan":
+    def with_remedy(self, remedy: str) -> Plan:
         """With a verdict's config line, which lasts."""
         reader, line = Reader(), nodes.from_yaml(remedy, Place("remedy"))
         current, lasting = reader.paste(line, self._current), reader.paste(line, self._lasting)

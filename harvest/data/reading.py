@@ -1,7 +1,7 @@
 """A project's records and bodies, to read. That needs no lock, and works on read-only storage."""
 
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Self
 
 from msgspec import Struct
 
@@ -11,9 +11,6 @@ from harvest.data.catalog import Catalog
 from harvest.data.project import Project
 from harvest.data.records import Entry, Links, Rendering, Run, Version
 from harvest.data.store import Journal, Store
-
-Value = TypeVar("Value")
-Dated = TypeVar("Dated", Links, Rendering)
 
 
 class _Targets(Struct, array_like=True):
@@ -82,7 +79,7 @@ class ProjectReader:
         """Its number, or 0."""
         return max((run.number for run in self.runs() if run.state == "finished"), default=0)
 
-    def note(self, key: str, kind: type[Value]) -> Value | None:
+    def note[Value](self, key: str, kind: type[Value]) -> Value | None:
         """What one part of harvest keeps for itself between runs."""
         return self._store.get(f"note/{key}", kind)
 
@@ -98,7 +95,7 @@ class ProjectReader:
                 self.links(version)
                 self.rendering(version)
 
-    def _as_of(self, key: str, kind: type[Dated], run: int | None) -> Dated | None:
+    def _as_of[Dated: (Links, Rendering)](self, key: str, kind: type[Dated], run: int | None) -> Dated | None:
         """The record that run N replaced lies under `KEY/N`."""
         record = self._store.get(key, kind)
         while record and run is not None and (record.run or 0) > run:

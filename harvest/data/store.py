@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 from urllib.parse import quote
 
 import diskcache
@@ -17,7 +17,6 @@ import msgspec
 from harvest.data.backup import Backup
 from harvest.errors import DamagedRecordsError, ProjectError
 
-Value = TypeVar("Value")
 Journal = Literal["wal", "delete"]
 Batch = dict[str, bytes | None]  # None deletes
 
@@ -71,7 +70,7 @@ class Store:
             self.close()
             raise
 
-    def get(self, key: str, kind: type[Value]) -> Value | None:
+    def get[Value](self, key: str, kind: type[Value]) -> Value | None:
         with self._lock:
             batch = self._open if key in self._open else self._sealed
             packed = batch[key] if key in batch else self._read(key)

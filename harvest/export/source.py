@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from harvest.data.manager import DataManager
 from harvest.data.plan import plan_for_project
@@ -19,7 +19,6 @@ from harvest.localize.localizer import Localizer, write_index
 from harvest.parse import media
 from harvest.views.search_page import add_search
 
-Item = TypeVar("Item")
 # The phase, the items done, and the items in all; 0 where they cannot be counted.
 OnProgress = Callable[[str, int, int], None]
 
@@ -77,7 +76,7 @@ class Source:
     def begin(self, phase: str) -> None:
         self._step(phase, 0, 0)
 
-    def each(self, phase: str, items: Collection[Item]) -> Iterator[Item]:
+    def each[Item](self, phase: str, items: Collection[Item]) -> Iterator[Item]:
         for done, item in enumerate(items):
             self._step(phase, done, len(items))
             yield item

@@ -120,7 +120,7 @@ class Parsers:
         child.backlog += len(job.content)
         try:
             return child.work_on(job)
-        except (OSError, EOFError, ValueError):
+        except OSError, EOFError, ValueError:
             self._ready = [other for other in self._ready if other is not child]
             return None
         finally:

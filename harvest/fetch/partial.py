@@ -70,7 +70,7 @@ class Partial:
         if header and length.isdecimal() and not response.encoded:
             self._proof = _Proof(header, response.header(header), int(length), response.headers)
 
-    def __enter__(self) -> "Partial":
+    def __enter__(self) -> Partial:
         self._file = files.create(self.path, append=True)
         self._file.truncate(self.size)
         self._md5, self._sha256 = hashlib.md5(usedforsecurity=False), hashlib.sha256()

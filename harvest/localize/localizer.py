@@ -233,7 +233,7 @@ def write_index(path: Path, start_file: str) -> None:
 def _timestamp(date: str) -> float | None:
     try:
         moment = parsedate_to_datetime(date)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     return seconds if 0 < seconds < 2**32 else None

@@ -18,7 +18,7 @@ _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 def look_up(host: str) -> list[str]:
     try:
         answers = socket.getaddrinfo(host.strip("[]"), None, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise UnreachableError(f"the name {host} was not found") from None
     return list(dict.fromkeys(str(answer[4][0]) for answer in answers))
 

@@ -1,8 +1,8 @@
 """Undoes Content-Encoding in bounded pieces, and notices a compressed stream that stops short."""
 
-import sys
 import zlib
 from collections.abc import Callable, Generator, Iterator
+from compression import zstd
 from itertools import chain
 
 from harvest.errors import PassingError, RefusedError
@@ -110,11 +110,6 @@ def _brotli(pieces: Pieces) -> Pieces:
 
 
 def _zstd(pieces: Pieces) -> Pieces:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-
     data = b""
     while data := data or next(pieces, b""):
         frame = zstd.ZstdDecompressor()

@@ -60,7 +60,7 @@ class Control(ftplib.FTP):
         """Only the port is taken from the server: an address of its choosing could be anyone's."""
         try:
             port = int(self.sendcmd("EPSV").split("|")[3])
-        except (ftplib.error_perm, IndexError, ValueError):
+        except ftplib.error_perm, IndexError, ValueError:
             port = ftplib.parse227(self.sendcmd("PASV"))[1]
         data = self._dial(self.wire, port)
         try:

@@ -2,12 +2,9 @@
 
 import threading
 from collections.abc import Callable
-from typing import Generic, TypeVar
-
-Connection = TypeVar("Connection")
 
 
-class Idle(Generic[Connection]):
+class Idle[Connection]:
     """Keeps at most `cap`, and closes first those of the origin that was used longest ago."""
 
     def __init__(self, cap: int, hang_up: Callable[[Connection], None]) -> None:

@@ -69,7 +69,7 @@ class Local:
             return _answer(request, path, deadline)
         except PermissionError:
             return Reply(403, [])
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return Reply(404, [])
 
     def close(self) -> None:

@@ -39,7 +39,7 @@ class Request(Struct):
     accept: str = _FOR_PAGES  # see `accept_for`
     anonymous: bool = False  # it carries no cookie or credential, and its reply sets none
     defers_cookies: bool = False  # those that may be a switch are handed over, and not put in the jar
-    trial_cookies: "list[Cookie] | None" = None  # sent besides the jar's; the reply sets none
+    trial_cookies: list[Cookie] | None = None  # sent besides the jar's; the reply sets none
 
 
 class Reply:
@@ -49,7 +49,7 @@ class Reply:
     captured = 0.0  # when an archive recorded it
     first_on_connection = False
     streams = 0
-    deferred_cookies: "Sequence[Cookie]" = ()
+    deferred_cookies: Sequence[Cookie] = ()
 
     def __init__(self, status: int, headers: Headers) -> None:
         self.status = status
@@ -191,7 +191,7 @@ def http_date(text: str) -> float | None:
     try:
         parts = parsedate_tz(text)
         return mktime_tz(parts) if parts else None
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

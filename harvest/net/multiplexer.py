@@ -21,7 +21,7 @@ class Transfer:
     `handle` belongs to the multiplexer's thread.
     """
 
-    def __init__(self, handle: pycurl.Curl, changed: set["Transfer"]) -> None:
+    def __init__(self, handle: pycurl.Curl, changed: set[Transfer]) -> None:
         self.inbox: SimpleQueue[list[bytes] | bytes | pycurl.error] = SimpleQueue()
         self.handle = handle
         self.taken = 0  # bytes that the reader has had

@@ -9,7 +9,7 @@ from concurrent.futures import Future, wait
 from functools import partial
 from queue import SimpleQueue
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 from urllib3.util.wait import wait_for_read, wait_for_write
 
@@ -17,8 +17,6 @@ from harvest.errors import OverloadError, PassingError
 
 SLOWEST_RATE = 200  # bytes a second
 GLANCE = 0.1  # no wait is longer, so that an abort is noticed
-
-Result = TypeVar("Result")
 
 
 class _Helpers:
@@ -31,7 +29,7 @@ class _Helpers:
         self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
         self._idle = threading.Semaphore(0)
 
-    def submit(self, job: Callable[[], Result]) -> Future[Result]:
+    def submit[Result](self, job: Callable[[], Result]) -> Future[Result]:
         outcome: Future[Result] = Future()
         self._jobs.put((job, outcome))
         if not self._idle.acquire(blocking=False):
@@ -69,7 +67,7 @@ class Deadline:
         self._aborted = aborted
         self.restart()
 
-    def with_timeout(self, timeout: float) -> "Deadline":
+    def with_timeout(self, timeout: float) -> Deadline:
         return Deadline(timeout, self._aborted)
 
     def restart(self, seconds: float | None = None) -> None:
@@ -92,18 +90,18 @@ class Deadline:
             raise OverloadError(f"timed out after {self.timeout:g} s")
         return min(left, GLANCE)
 
-    def persist(self, attempt: Callable[[], Result], sock: socket.socket) -> Result:
+    def persist[Result](self, attempt: Callable[[], Result], sock: socket.socket) -> Result:
         """Repeat a call on a non-blocking socket until it goes through."""
         while True:
             patience = self.patience()
             try:
                 return attempt()
-            except (BlockingIOError, ssl.SSLWantReadError):
+            except BlockingIOError, ssl.SSLWantReadError:
                 wait_for_read(sock, patience)
             except ssl.SSLWantWriteError:
                 wait_for_write(sock, patience)
 
-    def call(self, blocking: Callable[[], Result]) -> Result:
+    def call[Result](self, blocking: Callable[[], Result]) -> Result:
         """Run what cannot be interrupted, such as a DNS query, on a thread that can be left behind."""
         outcome = _helpers.submit(blocking)
         while not outcome.done():

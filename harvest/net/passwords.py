@@ -22,7 +22,7 @@ def from_netrc(origin: str, user: str, events: Events) -> Password | None:
     path = next(filter(os.path.isfile, [os.environ["NETRC"]] if "NETRC" in os.environ else usual), None)
     try:
         hosts = netrc.netrc(path).hosts if path else {}
-    except (netrc.NetrcParseError, OSError, ValueError):
+    except netrc.NetrcParseError, OSError, ValueError:
         # The error's own text would quote the file.
         events.log("warning", f"{path} cannot be read as a .netrc file")
         return None

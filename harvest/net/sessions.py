@@ -6,14 +6,11 @@ import re
 import sys
 import tempfile
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from harvest.errors import UsageError
 from harvest.net.cookies import Cookie
-
-Value = TypeVar("Value")
 
 _TOKEN = re.compile(r"[\w.+/~-]{8,}", re.ASCII)
 _BROWSERS_OWN = re.compile(r"(?i)accept|content-|cookie|host|if-|origin|range|referer|sec-|user-agent|:")
@@ -60,10 +57,10 @@ def _write(path: Path, value: object) -> Path:
     return path
 
 
-def _read(path: Path, kind: type[Value]) -> Value | None:
+def _read[Value](path: Path, kind: type[Value]) -> Value | None:
     try:
         return msgspec.json.decode(path.read_bytes(), type=kind) if os.path.exists(path) else None
-    except (OSError, msgspec.DecodeError):
+    except OSError, msgspec.DecodeError:
         raise UsageError(f"the session in {path} cannot be read; run `harvest login` again") from None
 
 

@@ -35,7 +35,7 @@ def files_in(url: str, content: bytes) -> list[tuple[str, Kind]]:
     read = next(read for name, read in _READERS.items() if re.search(rf"{name}(?:\?|$)", url))
     try:
         return list(read(content))
-    except (ValueError, LookupError, TypeError, OSError, EOFError, msgspec.DecodeError, cbor2.CBORError):
+    except ValueError, LookupError, TypeError, OSError, EOFError, msgspec.DecodeError, cbor2.CBORError:
         return []
 
 

@@ -44,7 +44,7 @@ class Nest(Struct, array_like=True):
     start: int
     end: int
     text: bytes  # with its character references decoded; the offsets of `layout` count in this
-    layout: "Layout"
+    layout: Layout
 
 
 class Script(Struct, array_like=True):

@@ -99,7 +99,7 @@ def _with_sound_ampersands(pieces: Iterator[bytes]) -> Iterator[bytes]:
     yield rest
 
 
-def _from_item(item: "etree._Element", url: str) -> Iterator[Listed]:
+def _from_item(item: etree._Element, url: str) -> Iterator[Listed]:
     texts: dict[str, str] = {}
     references, permalink = [], ""
     for child in item.iterchildren("{*}*"):
@@ -118,7 +118,7 @@ def _from_item(item: "etree._Element", url: str) -> Iterator[Listed]:
     return (Listed(reference, date, is_sitemap) for reference in references)
 
 
-def _under_base(element: "etree._Element", url: str, reference: str) -> str:
+def _under_base(element: etree._Element, url: str, reference: str) -> str:
     """Resolved by the `xml:base` of the element and of those around it."""
     if not reference or reference.startswith(urls.WEB_SCHEMES):
         return reference

@@ -13,7 +13,7 @@ _DELAY = re.compile(r"\s*crawl[- ]delay\b", re.IGNORECASE)
 _SITEMAP = re.compile(r"\s*site-?maps?\b", re.IGNORECASE)
 
 
-def read_robots(text: str, product: str) -> "Protego":
+def read_robots(text: str, product: str) -> Protego:
     """The rules for `product`, and all sitemaps.
 
     Protego matches the paths. The groups are picked here, as it takes `harv` for `harvest`, and lets

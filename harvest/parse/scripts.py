@@ -113,7 +113,7 @@ def _code_spans(content: bytes) -> Iterator[tuple[int, int]]:
         end = content.rfind(b"]" if opening[0] == b"[" else b"}") + 1
         try:
             msgspec.json.decode(memoryview(content)[opening.start() : end], type=msgspec.Raw)
-        except (msgspec.DecodeError, RecursionError):
+        except msgspec.DecodeError, RecursionError:
             pass
         else:
             yield from ((0, opening.start()), (end, len(content)))

@@ -114,7 +114,7 @@ def _mappings(content: bytes, tags: list[layout.Script]) -> Iterator[tuple[str, 
         if type_of(tag) == "importmap":
             try:
                 found = msgspec.json.decode(content[tag.content_start : tag.content_end], type=_ImportMap)
-            except (msgspec.DecodeError, UnicodeError):
+            except msgspec.DecodeError, UnicodeError:
                 continue
             for entries in (found.imports, *found.scopes.values()):
                 yield from ((name, target) for name, target in entries.items() if target)

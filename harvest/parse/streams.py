@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 from urllib.parse import urljoin
 
 from lxml import etree
@@ -15,7 +15,6 @@ from harvest.parse.markup import xml_tree
 MOST_SEGMENTS = 200_000
 
 Quality = int | Literal["best", "all"]  # a number is the greatest height
-Variant = TypeVar("Variant")
 
 _TYPES = ("application/vnd.apple.mpegurl", "application/x-mpegurl", "application/dash+xml")
 _DURATION = re.compile(r"P(?:0Y)?(?:0M)?(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
@@ -37,12 +36,12 @@ def is_manifest(url: str, media_type: str) -> bool:
 def read(content: bytes, quality: Quality) -> Stream:
     try:
         stream = _hls(content, quality) if b"#EXTM3U" in content[:20] else _dash(content, quality)
-    except (ValueError, KeyError, TypeError, ArithmeticError, IndexError):
+    except ValueError, KeyError, TypeError, ArithmeticError, IndexError:
         return Stream(content, [], "malformed")
     return stream if len(stream.files) <= MOST_SEGMENTS else Stream(content, [], "too long")
 
 
-def _chosen(variants: list[tuple[int, int, Variant]], quality: Quality) -> list[Variant]:
+def _chosen[Variant](variants: list[tuple[int, int, Variant]], quality: Quality) -> list[Variant]:
     """From (height, bandwidth, variant). Where all are too high, the lowest."""
     ranked = sorted(variants, key=lambda variant: variant[:2])
     if any(height for height, _, _ in ranked) and quality != "all":

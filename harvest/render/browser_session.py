@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Self
 
 from harvest import registry
 from harvest.config.schema import Config
@@ -16,8 +16,6 @@ from harvest.stop import Stop
 
 if TYPE_CHECKING:
     from harvest.render.browser.driver import Driver
-
-Key = TypeVar("Key")
 
 
 class BrowserSession:
@@ -52,7 +50,7 @@ class BrowserSession:
             if not self.refusal:
                 self._start()
 
-    def visit_each(
+    def visit_each[Key](
         self, choose: Callable[[], tuple[Key, Job] | None], phase: str
     ) -> Iterator[tuple[Key, Observation]]:
         """Yields nothing where there is no browser."""
@@ -80,7 +78,7 @@ class BrowserSession:
         self._stop.heed_interrupt()
         self._stop.check()
 
-    def _start(self) -> "Driver":
+    def _start(self) -> Driver:
         from harvest.render.browser.launch import program
 
         program()  # says what is missing, before the import can fail

@@ -56,7 +56,7 @@ class Gateway:
                 content, _, refusal = streams.read(content, self._quality)
                 content = b"" if refusal else content
             return Answer(200, {"content-type": version.content_type}, content)
-        except (StoppedError, DamagedBodyError):
+        except StoppedError, DamagedBodyError:
             return None  # both come to light elsewhere
 
     def claim(self, url: str) -> bool:

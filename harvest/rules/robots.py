@@ -23,7 +23,7 @@ def robots_bind(mode: str, entry: Entry) -> bool:
     return mode == "true" or not entry.accepted & NEEDED
 
 
-def robots_objection(rules: "Protego", entry: Entry) -> Verdict | None:
+def robots_objection(rules: Protego, entry: Entry) -> Verdict | None:
     if rules.can_fetch(entry.url, PRODUCT_TOKEN):
         return None
     return ASSET_FORBIDDEN if entry.accepted & NEEDED else PAGE_FORBIDDEN

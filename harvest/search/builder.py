@@ -53,7 +53,7 @@ class Builder:
             pickle.dump((items, *self._place), self._child.stdin)
             self._child.stdin.flush()
             segment: Segment = pickle.load(self._child.stdout)
-        except (OSError, EOFError, pickle.PickleError):
+        except OSError, EOFError, pickle.PickleError:
             self._end_child()
             return None
         return segment

@@ -92,7 +92,7 @@ class Pieces:
         """An empty one, where there is none that can be used."""
         try:
             manifest = msgspec.json.decode(self.read("manifest"), type=Manifest)
-        except (DamagedIndexError, msgspec.DecodeError):
+        except DamagedIndexError, msgspec.DecodeError:
             return Manifest()
         return manifest if manifest.format == FORMAT else Manifest()
 

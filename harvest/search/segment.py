@@ -122,7 +122,7 @@ class SegmentWriter:
             firsts.append(len(self._vocabulary.lengths) - len(self._texts))
             self._texts, self._text_size = [], 0
 
-    def _write_places(self, lists: Iterator["array[int]"]) -> None:
+    def _write_places(self, lists: Iterator[array[int]]) -> None:
         firsts = self._vocabulary.first_places
         piece: list[list[int]] = []
         size = 0
@@ -138,11 +138,11 @@ class SegmentWriter:
         self._write(f"places-{len(firsts) - 1}", piece)
 
 
-def _steps(places: "array[int]") -> list[int]:
+def _steps(places: array[int]) -> list[int]:
     """The first, and then the distance to each next."""
     steps = places.tolist()
     if len(steps) > 1:
-        steps[1:] = map(sub, steps[1:], steps)
+        steps[1:] = map(sub, steps[1:], steps, strict=False)
     return steps
 
 

@@ -45,6 +45,7 @@ class Listener:
             lifespan="off",
             proxy_headers=False,  # or a client could name any port as its own
             server_header=False,
+            timeout_graceful_shutdown=0,
             log_config=None,
             log_level="error",
             h11_max_incomplete_event_size=_MOST_IN_HEADERS,
@@ -75,4 +76,5 @@ class Listener:
 
 def _is_a_fault(record: logging.LogRecord) -> bool:
     """A reply that `stop` cuts off is none."""
-    return not (record.exc_info and record.exc_info[0] is asyncio.CancelledError)
+    is_cut_off = record.exc_info and record.exc_info[0] is asyncio.CancelledError
+    return not (is_cut_off or "graceful shutdown" in record.getMessage())

@@ -75,7 +75,7 @@ def card_file(project: Project) -> Path:
 def read_card(project: Project) -> Card:
     try:
         return msgspec.json.decode(card_file(project).read_bytes(), type=Card)
-    except (OSError, msgspec.DecodeError):
+    except OSError, msgspec.DecodeError:
         return Card()
 
 

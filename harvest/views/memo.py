@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -11,10 +11,8 @@ from harvest.data import files
 from harvest.data.project import Project
 from harvest.data.records import Entry
 
-Value = TypeVar("Value")
 
-
-class Memo(Generic[Value]):
+class Memo[Value]:
     """A cache in a file. A value lasts until its entry changes, and all last until `basis` does."""
 
     def __init__(self, project: Project, name: str, kind: Any, basis: object = None) -> None:

@@ -64,7 +64,7 @@ class Search:
         index, own = Index(Snapshot(data), self._extractors, Privacy(data)), True
         try:
             index.acquire(timeout=0)
-        except (OSError, filelock.Timeout):
+        except OSError, filelock.Timeout:
             scratch = Path(
                 self._stack.enter_context(tempfile.TemporaryDirectory(prefix="harvest-")), "search"
             )

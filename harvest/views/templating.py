@@ -28,7 +28,7 @@ def write_page(path: Path, template: str, /, **values: object) -> None:
 
 
 @cache
-def environment() -> "Environment":
+def environment() -> Environment:
     """Made at first use, so that a command which writes no page does not import jinja2."""
     import jinja2
 
@@ -84,7 +84,7 @@ def _showable(value: object) -> str:
     return value if isinstance(value, Markup) else wording.UNSHOWN.sub("\ufffd", str(value))
 
 
-def _compiled_templates() -> "BytecodeCache | None":
+def _compiled_templates() -> BytecodeCache | None:
     """Compiling takes longer than filling in, so jinja2 keeps the code in the user's own temporary folder.
 
     It must never lie in a project, which may come from someone else.
@@ -102,5 +102,5 @@ def _compiled_templates() -> "BytecodeCache | None":
 
     try:
         return Optional(pattern=f"harvest-{__version__}-%s.cache")
-    except (OSError, RuntimeError):
+    except OSError, RuntimeError:
         return None

@@ -2,10 +2,10 @@
 
 import gzip
 import random
-import sys
 import threading
 import time
 import zlib
+from compression import zstd
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from email.utils import formatdate
@@ -20,11 +20,6 @@ from harvest.net.messages import Request, retry_after
 from tests.net.conftest import get
 from tests.net.servers import Authority, http2_front
 from tests.support.server import Reply, Site, Wire, moved
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 TEXT = random.Random(1).randbytes(3000).hex().encode() * 200
 PACKED = {

@@ -26,7 +26,7 @@ _CODE = ("pre", "code", "kbd", "samp")
 _UNBROKEN = (*_CODE, "a")
 
 # These are no characters of any text, so they can hold places during the conversion.
-_OPEN, _CLOSE, _BACKSLASH = "\ufdd0", "\ufdd1", "\ufdd2"
+_OPEN, _CLOSE, _BACKSLASH = "\U000ffffe", "\U000fffff", "\U0010fffe"
 _ANCHOR = re.compile(f"{_OPEN}(\\d+){_CLOSE}")
 # The converter escapes each mark that could mean something anywhere, as in `3\.11` and `built\-in`.
 _ESCAPE = re.compile(

@@ -19,7 +19,7 @@ from harvest.parse.text import decode, visible_text
 try:
     from libzim.writer import ContentProvider, Creator, FileProvider, Hint, IndexData, Item, StringProvider
 except ImportError as error:
-    raise UsageError("the zim format needs an extra: pip install 'harvest-mirror[zim]'") from error
+    raise UsageError("zim needs Python 3.14 and an extra: pip install 'harvest-mirror[zim]'") from error
 
 _DECLARED_LANGUAGE = re.compile(r"""<html\s[^>]*?\blang\s*=\s*["']?([a-z]{2,3})\b""", re.IGNORECASE)
 # Pages name a language by ISO 639-1, and ZIM by ISO 639-3.

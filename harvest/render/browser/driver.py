@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AsyncExitStack, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from playwright.async_api import Browser, Error
 
@@ -17,9 +17,6 @@ from harvest.render.browser.tab import Tab
 
 TABS = min(8, max(2, os.cpu_count() or 1))
 _REQUESTS_AT_ONCE = 32
-
-Key = TypeVar("Key")
-Result = TypeVar("Result")
 
 
 class Driver:
@@ -44,7 +41,9 @@ class Driver:
         self._thread.join()
         self._loop.close()
 
-    def visit_each(self, choose: Callable[[], tuple[Key, Job] | None]) -> Iterator[tuple[Key, Observation]]:
+    def visit_each[Key](
+        self, choose: Callable[[], tuple[Key, Job] | None]
+    ) -> Iterator[tuple[Key, Observation]]:
         """`choose` is asked again after each visit, until it has nothing and no tab is open."""
         running: dict[Future[Observation], Key] = {}
         while True:
@@ -57,7 +56,7 @@ class Driver:
             for future in done:
                 yield running.pop(future), future.result()
 
-    def _submit(self, work: Coroutine[Any, Any, Result]) -> Future[Result]:
+    def _submit[Result](self, work: Coroutine[Any, Any, Result]) -> Future[Result]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     async def _running(self) -> Browser:

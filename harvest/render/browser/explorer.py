@@ -30,7 +30,7 @@ class _Effect(msgspec.Struct):
 class Explorer:
     """For one visit."""
 
-    def __init__(self, visit: "Visit", policy: ControlPolicy, text: str) -> None:
+    def __init__(self, visit: Visit, policy: ControlPolicy, text: str) -> None:
         self._visit, self._policy = visit, policy
         # An index is often split by first letters.
         self._words = list({word[0]: word for word in _WORD.findall(text.lower())}.values()) or ["index"]

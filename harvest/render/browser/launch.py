@@ -49,7 +49,7 @@ def program() -> str:
 
 
 @asynccontextmanager
-async def launched(for_a_person: bool = False, online: bool = False) -> AsyncIterator["Browser"]:
+async def launched(for_a_person: bool = False, online: bool = False) -> AsyncIterator[Browser]:
     """It has a window only for a person, and a network of its own only if `online`."""
     executable = program()
     from playwright.async_api import async_playwright
@@ -72,7 +72,7 @@ async def launched(for_a_person: bool = False, online: bool = False) -> AsyncIte
         yield browser
 
 
-async def open_window(context: "BrowserContext", url: str) -> None:
+async def open_window(context: BrowserContext, url: str) -> None:
     """Whatever goes wrong with the site, the window shows it. Back has no blank page to lead to."""
     page = await context.new_page()
     await page.evaluate("url => void setTimeout(() => location.replace(url))", url)

@@ -21,7 +21,7 @@ async def sign_in(url: str) -> tuple[list[Cookie], dict[str, Stored]]:
     held, stored = [], {}
     sent: defaultdict[str, dict[str, str]] = defaultdict(dict)
 
-    def note(request: "Request") -> None:
+    def note(request: Request) -> None:
         if request.resource_type in ("fetch", "xhr") and request.url.startswith(urls.WEB_SCHEMES):
             sent[urls.origin(request.url)] |= request.headers
 

@@ -36,7 +36,7 @@ class Tab:
         self._visit: Visit | None = None
 
     @classmethod
-    async def open(cls, browser: Browser, storage: dict[str, dict[str, str]]) -> "Tab":
+    async def open(cls, browser: Browser, storage: dict[str, dict[str, str]]) -> Tab:
         context = await equipped(browser, storage, viewport={"width": 1280, "height": 900})
         tab = cls(await context.new_page())
         await context.route(re.compile("^https?:"), tab._route)
@@ -49,7 +49,7 @@ class Tab:
         finally:
             self._visit = None
 
-    async def cleared(self) -> "Tab | None":
+    async def cleared(self) -> Tab | None:
         """What one page has stored must not spare the next one a request. A tab that fails is closed."""
         context = self._page.context
         try:
@@ -59,7 +59,7 @@ class Tab:
                 await context.clear_cookies()
                 for popup in context.pages[1:]:
                     await popup.close()
-        except (Error, TimeoutError):
+        except Error, TimeoutError:
             await self.close()
             return None
         return self

@@ -83,7 +83,7 @@ def offers_way_out(content: bytes) -> bool:
 
 
 class Clues:
-    def __init__(self, login: "Login | None", login_url: str) -> None:
+    def __init__(self, login: Login | None, login_url: str) -> None:
         self._login = login
         self._login_url = login_url
 
