@@ -1,5 +1,6 @@
 """The command line."""
 
+import atexit
 import gc
 import io
 import os
@@ -57,6 +58,7 @@ def harvest() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and give its exit status, which the command returns or its error carries."""
     gc.set_threshold(50_000)  # a crawl makes many objects and few cycles
+    atexit.register(gc.freeze)  # or Python spends 50 ms looking for cycles as it exits
     if arguments is None and sys.getfilesystemencoding() == "ascii":
         # Such a Python cannot name a file with any other letter, and only its start can change that.
         os.environ["PYTHONUTF8"] = "1"

@@ -10,7 +10,6 @@ import math
 START = 2
 MAX_CONNECTIONS = 16
 
-_SHARE_RESUMED = 0.75
 _FLAT = 1.08
 _NO_RELIEF = 0.8
 _SLACK = 0.002  # seconds; harvest's own threads delay each other by about this much
@@ -115,8 +114,8 @@ class Throttle:
         if self._hold:
             self._hold -= 1
         elif self._saturated:
-            # The first rise goes most of the way back, and is on trial like any other.
-            wanted, self._last_time = max(self.limit + self._step, _SHARE_RESUMED * self._last_time), 0
+            # The first rise goes back to that of the last run, and is on trial like any other.
+            wanted, self._last_time = max(self.limit + self._step, self._last_time), 0
             allowed = int(min(wanted, self._ceiling, self._refused_at - 1))
             if allowed > self.limit:
                 self._raised_from, self._step = self.limit, max(self._step, allowed - self.limit)
