@@ -66,6 +66,14 @@ class DataManager(ProjectReader):
                 self._store.seal()
             self._store.commit()
 
+    def versions_in_turn(self, entry: Entry) -> list[Version]:
+        """For a caller that mostly goes on to the next ids, as a refresh does."""
+        if entry.checked:
+            self._store.read_ahead("versions", entry.id)
+        if versions := self.versions(entry):
+            self._store.read_ahead("links", versions[-1].serial)
+        return versions
+
     def take_over_files(self) -> None:
         """Call it before site/ is first changed. Format 1 did not note what it wrote there."""
         for entry, checksum in migration.unedited_files(self):

@@ -23,6 +23,13 @@ Batch = dict[str, bytes | None]  # None deletes
 # diskcache writes its settings whenever it is opened, which read-only storage refuses. So its table is
 # read directly, and it is opened only to write.
 _LOOK_UP = "SELECT mode, value FROM Cache WHERE key = ? AND raw = 1"
+# As one row, since a thread gives up the interpreter, and waits to get it back, for each.
+_LOOK_UP_MANY = (
+    "SELECT json_group_object(key, hex(value)) FROM Cache WHERE key IN (SELECT value FROM json_each(?)) "
+    f"AND raw = 1 AND mode = {diskcache.core.MODE_RAW} AND typeof(value) = 'blob' AND length(value) < 8000"
+)
+_READ_TOGETHER = 32
+_MOST_BLOCKS = 100
 _FOLDER_VARIABLE = "HARVEST_RECORDS_FOLDER"
 _setting_variable = threading.Lock()
 
@@ -53,6 +60,9 @@ class Store:
         self._folder, self._journal = folder, journal
         self._backup = Backup(folder)
         self._lock = threading.Lock()
+        self._reading = threading.Lock()  # taken second, where both are
+        self._ahead: Batch = {}  # as on disk
+        self._blocks: set[tuple[str, int]] = set()  # those read ahead
         self._open: Batch = {}
         self._sealed: Batch = {}
         self._writer: diskcache.Cache | None = None
@@ -72,18 +82,36 @@ class Store:
 
     def get[Value](self, key: str, kind: type[Value]) -> Value | None:
         with self._lock:
-            batch = self._open if key in self._open else self._sealed
-            packed = batch[key] if key in batch else self._read(key)
+            batch = self._batch_with(key)
+            packed = batch[key] if batch else None
+        if batch is None:
+            packed = self._read(key)
         try:
             return None if packed is None else msgspec.msgpack.decode(packed, type=kind)
         except (msgspec.DecodeError, UnicodeError) as error:
             raise self.damage(f"the record {key} cannot be read") from error
+
+    def read_ahead(self, series: str, number: int) -> None:
+        """Read `series/number` and its neighbours in one query, for a caller that will want most of them."""
+        block = series, number // _READ_TOGETHER
+        with self._lock:
+            if block not in self._blocks:
+                if len(self._blocks) > _MOST_BLOCKS:
+                    self._ahead, self._blocks = {}, set()
+                self._blocks.add(block)
+                named = (f"{series}/{block[1] * _READ_TOGETHER + step}" for step in range(_READ_TOGETHER))
+                keys = [key for key in named if self._batch_with(key) is None]
+                for (found,) in self._query(_LOOK_UP_MANY, msgspec.json.encode(keys).decode()):
+                    self._ahead |= {
+                        one: bytes.fromhex(text) for one, text in msgspec.json.decode(found).items()
+                    }
 
     def put(self, key: str, value: Any) -> None:
         """Store `value`, or delete the key if it is None."""
         packed = None if value is None else msgspec.msgpack.encode(value)
         with self._lock:
             self._open[key] = packed
+            self._ahead.pop(key, None)
 
     @property
     def waiting(self) -> int:
@@ -103,7 +131,7 @@ class Store:
                 self._sealed = {}
 
     def close(self) -> None:
-        with self._lock:
+        with self._reading:
             if self._reader:
                 self._reader.close()
             self._reader = None
@@ -149,13 +177,22 @@ class Store:
         address = f"file:{quote(os.fsencode(database), safe='')}?{'immutable=1' if frozen else 'mode=rw'}"
         return sqlite3.connect(address, timeout=60, isolation_level=None, check_same_thread=False, uri=True)
 
-    def _read(self, key: str) -> bytes | None:
+    def _batch_with(self, key: str) -> Batch | None:
+        for batch in (self._open, self._sealed, self._ahead):
+            if key in batch:
+                return batch
+        return None
+
+    def _query(self, statement: str, parameter: str) -> list[Any]:
         try:
-            rows = self._reader.execute(_LOOK_UP, (key,)).fetchall() if self._reader else None
+            with self._reading:
+                return self._reader.execute(statement, (parameter,)).fetchall() if self._reader else []
         except sqlite3.Error:
             with self._noticing_damage():
                 raise
-        if not rows:
+
+    def _read(self, key: str) -> bytes | None:
+        if not (rows := self._query(_LOOK_UP, key)):
             return None
         mode, value = rows[0]
         if mode != diskcache.core.MODE_RAW or not isinstance(value, bytes):
@@ -174,7 +211,7 @@ class Store:
     def _open_writer(self) -> diskcache.Cache:
         self._backup.expect_changes()
         mode = {"sqlite_journal_mode": self._journal} if self._journal else {}
-        with self._lock, _unexpanded(self._folder) as folder:
+        with self._reading, _unexpanded(self._folder) as folder:
             if self._reader:
                 self._reader.close()  # or the journal's mode could not be changed
             try:

@@ -130,7 +130,7 @@ class Localizer:
             str(self._folder),
         )
         checksum = zlib.crc32(msgspec.msgpack.encode(settings))
-        for entry in self._data.catalog:
+        for entry in filter(_may_be_linked, self._data.catalog):
             roles = entry.offered & ~Kind.GUESS  # a refresh does not guess again
             fate = entry.stored_name, entry.changed, entry.outcome, entry.rule, entry.redirect, roles
             checksum = zlib.crc32(msgspec.msgpack.encode(fate), checksum)
@@ -227,6 +227,11 @@ def write_index(path: Path, start_file: str) -> None:
     ).encode()
     if not path.is_file() or path.read_bytes() != page:
         files.write(path, page)
+
+
+def _may_be_linked(entry: Entry) -> bool:
+    """One that a guess only looked up is not."""
+    return bool(entry.walk or entry.stored_name)
 
 
 @lru_cache(maxsize=256)

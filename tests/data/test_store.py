@@ -1,3 +1,5 @@
+import random
+
 import diskcache
 import pytest
 from msgspec.structs import replace
@@ -19,6 +21,26 @@ def test_only_what_was_committed_survives(tmp_path):
     assert not [path for path in tmp_path.iterdir() if path.is_dir()]
     store.close()
     reopened.close()
+
+
+def test_reading_ahead_never_gives_an_outdated_value(tmp_path):
+    store, expected, chance = Store(tmp_path), {}, random.Random(1)
+    for step in range(3000):
+        number, action = chance.randrange(100), chance.random()
+        if action < 0.3:
+            expected[number] = chance.choice([None, b"%d" % step, bytes(step * 5)])
+            store.put(f"row/{number}", expected[number])
+        elif action < 0.4:
+            store.seal() if action < 0.35 else store.commit()
+        elif action < 0.41:
+            store.seal()
+            store.commit()
+            store.close()
+            store = Store(tmp_path)
+        else:
+            store.read_ahead("row", number)
+            assert store.get(f"row/{number}", bytes) == expected.get(number)
+    store.close()
 
 
 def test_a_pickled_row_is_never_loaded(tmp_path):
