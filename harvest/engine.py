@@ -19,6 +19,7 @@ from harvest.crawl.frontier.stamps import Stamps
 from harvest.crawl.frontier.trials import Trials
 from harvest.crawl.frontier.walk import Walk
 from harvest.crawl.pool import ThreadPool
+from harvest.crawl.throttle import Experience
 from harvest.data.manager import DataManager
 from harvest.data.plan import Plan
 from harvest.data.project import Project
@@ -202,7 +203,7 @@ def _add_crawl(parts: Registry, plan: Plan, interrupt: threading.Event, archive:
     parts.add(Acting(archive.may_hold) if archive else Acting())
     for part in (Spelling, Rules, ReplyFilters, Robots, Posts, Progress):
         parts.add(part())
-    parts.add(Frontier(data.note("limits", dict[str, int]) or {}))
+    parts.add(Frontier(data.note("hosts", dict[str, Experience]) or {}))
     parts.add(Stop(interrupt)).on_request(parts.get(Frontier).close, parts.get(Connector).abort)
     parts.add(Publisher(interrupt))
     for step in (Monitor, Walk, Trials, Reader, Session, Fetcher, Retries, Seeds, Crawler):

@@ -6,6 +6,7 @@ stays where it was, and falls when it does not.
 """
 
 import math
+from typing import NamedTuple
 
 START = 2
 MAX_CONNECTIONS = 16
@@ -19,12 +20,18 @@ _MAX_HOLD = 32  # windows
 _REPLIES_TO_FORGET_A_REFUSAL = 500
 
 
+class Experience(NamedTuple):
+    """What a run has learnt of a host."""
+
+    limit: int
+    calm: list[float]
+
+
 class Throttle:
     """It has no clock and no lock: the frontier tells it of each reply."""
 
-    def __init__(self, fixed: int | None, most: int, last_time: int = 0) -> None:
-        """`last_time` is the limit that the host bore in the last run."""
-        self._last_time = last_time
+    def __init__(self, fixed: int | None, most: int, last_time: Experience | None = None) -> None:
+        self._last_limit, self._last_calm = last_time or (0, [])
         self.limit = min(fixed or START, most)
         self.epoch = 0  # rises with each change; a request sent before that says nothing about it
         self._fixed = fixed
@@ -42,6 +49,10 @@ class Throttle:
         self._hold = 0
         self._next_hold = 2
 
+    @property
+    def experience(self) -> Experience:
+        return Experience(self.limit, self._calm[:_CALM_SAMPLES])
+
     def multiplexes(self, streams: int) -> None:
         self._ceiling = min(self._fixed or streams, self._most)
 
@@ -51,6 +62,10 @@ class Throttle:
         if self._replies_since_refusal % _REPLIES_TO_FORGET_A_REFUSAL == 0:
             self._refused_at += 1
         if epoch != self.epoch:
+            return
+        if self._last_calm and self._is_as_last_time(latency):
+            self._saturated = True
+            self._advance()
             return
         self._saturated |= saturated
         self._window.append(latency)
@@ -65,6 +80,14 @@ class Throttle:
             self._refused_at = max(2, self.limit)
             self._replies_since_refusal = 0
             self._retreat(self.limit // 2)
+
+    def _is_as_last_time(self, latency: float) -> bool:
+        """If the first reply is, then the last run's measure of the calm server holds."""
+        self._calm, self._last_calm = list(self._last_calm), []
+        usual, noise = self._usual(1)
+        if abs(latency - usual) > min(noise, usual * (1 - _NO_RELIEF)) + _SLACK:
+            self._calm = []
+        return bool(self._calm)
 
     def _window_size(self) -> int:
         """A rise is judged quickly, since others wait if it was too much; doubling shows soonest."""
@@ -115,7 +138,7 @@ class Throttle:
             self._hold -= 1
         elif self._saturated:
             # The first rise goes back to that of the last run, and is on trial like any other.
-            wanted, self._last_time = max(self.limit + self._step, self._last_time), 0
+            wanted, self._last_limit = max(self.limit + self._step, self._last_limit), 0
             allowed = int(min(wanted, self._ceiling, self._refused_at - 1))
             if allowed > self.limit:
                 self._raised_from, self._step = self.limit, max(self._step, allowed - self.limit)

@@ -132,7 +132,7 @@ class Invocation:
         self._events.emit(run.statistics)
         try:
             self._data.put_run(run)
-            self._data.put_note("limits", registry.get(Frontier).limits())
+            self._data.put_note("hosts", registry.get(Frontier).experience())
             self._data.commit()
             registry.get(Logs).conclude(run)
         except (OSError, sqlite3.Error) as error:

@@ -42,7 +42,6 @@ class Views:
         self._stop = stop
         self._feed: gallery.Feed | None = None
         self._state = State(self._data)
-        self._first_pages: threading.Thread | None = None
 
     def __enter__(self) -> Self:
         data, project = self._data, self._data.project
@@ -54,37 +53,28 @@ class Views:
             self._events.listen(Statistics, self._state.tell)
             self._feed = gallery.Feed(data)
             self._events.listen(FileSaved, self._feed.add)
-            self._first_pages = threading.Thread(target=self._write_first, args=(card,), name="harvest-pages")
-            self._first_pages.start()
-        return self
-
-    def _write_first(self, card: library.Card) -> None:
-        """While the run waits for its first replies."""
-        data, folder = self._data, self._data.project.folder
-        with self._attempt("pages"):
-            write_running_report(data, card)
-            if not (folder / SEARCH).exists():
+            if not (project.folder / SEARCH).exists():
                 write_search_page(data)
-            if not (folder / GALLERY).exists():
+            if not (project.folder / GALLERY).exists():
                 gallery.write_gallery(data)
+            write_running_report(data, card)
         with suppress(Exception):  # it is tried again at the end, and reported then
-            library.write_library(folder.parent)
+            library.write_library(project.folder.parent)
+        return self
 
     def __exit__(self, *error: object) -> None:
         self._events.forget(Statistics, self._state.tell)
-        self._stop_following()
+        self._close_feed()
 
     def conclude(self) -> None:
         """After Ctrl-C the user is waiting, so the report is not written in full."""
-        self._stop_following()
+        self._close_feed()
         with self._attempt("pages"):
             write_pages(self._data, not self._stop.is_set(), self._state)
         with self._attempt("library page"):
             library.write_library(self._data.project.folder.parent)
 
-    def _stop_following(self) -> None:
-        if self._first_pages:
-            self._first_pages.join()
+    def _close_feed(self) -> None:
         if self._feed:
             self._events.forget(FileSaved, self._feed.add)
             self._feed.close()

@@ -45,6 +45,20 @@ def test_it_soon_reaches_the_ceiling_where_nothing_queues():
     assert limits[0] == 2 and set(limits[40:]) == {16}
 
 
+@pytest.mark.parametrize(("service", "first_limit"), [(0.01, 16), (0.002, 2), (0.03, 2)])
+def test_the_last_limit_returns_at_once_only_if_the_host_answers_as_it_did(service, first_limit):
+    simulate(earlier := Throttle(None, 64), 100, lambda n: 0.01)
+    limits, _, _ = simulate(Throttle(None, 64, earlier.experience), 100, lambda n: service)
+    assert (limits[0], limits[5]) == (first_limit, 16)
+
+
+def test_a_host_that_has_lost_capacity_since_is_soon_spared():
+    simulate(earlier := Throttle(None, 64), 100, lambda n: 0.05)
+    throttle = Throttle(None, 64, earlier.experience)
+    limits, _, waits = simulate(throttle, 4, lambda n: 0.05, requests=500, visitor_pause=lambda: 0.1)
+    assert max(limits[40:]) <= 6 and statistics.median(waits) <= 1.5 * 0.051
+
+
 def test_http2_may_go_as_far_as_its_streams():
     throttle = Throttle(None, 64)
     throttle.multiplexes(48)

@@ -13,7 +13,7 @@ from harvest import registry, urls
 from harvest.config.hosts import HostList
 from harvest.config.schema import Config
 from harvest.crawl.frontier.host import Host
-from harvest.crawl.throttle import START, Throttle
+from harvest.crawl.throttle import START, Experience, Throttle
 from harvest.data.records import Entry
 from harvest.errors import FetchError, OverloadError, PassingError
 from harvest.net.messages import Response
@@ -35,9 +35,9 @@ class Lease:
 
 
 class Frontier:
-    def __init__(self, last_limits: dict[str, int]) -> None:
-        """`last_limits` is what `limits` gave at the end of the last run."""
-        self._last_limits = last_limits
+    def __init__(self, last_time: dict[str, Experience]) -> None:
+        """`last_time` is what `experience` gave at the end of the last run."""
+        self._last_time = last_time
         self._config = registry.get(Config)
         self._favoured = HostList(self._config.priorities.hosts)
         self._lock = threading.Lock()
@@ -119,11 +119,11 @@ class Frontier:
                 host.on_hold = False
                 self._list(host)
 
-    def limits(self) -> dict[str, int]:
-        """By origin, where that is more than a host begins with."""
+    def experience(self) -> dict[str, Experience]:
+        """By origin, where the limit is more than a host begins with."""
         with self._lock:
-            now = {origin: host.throttle.limit for origin, host in self._hosts.items()}
-        return {origin: limit for origin, limit in (self._last_limits | now).items() if limit > START}
+            now = {origin: host.throttle.experience for origin, host in self._hosts.items()}
+        return {origin: one for origin, one in (self._last_time | now).items() if one.limit > START}
 
     def reopen_hosts(self) -> None:
         with self._lock:
@@ -147,9 +147,7 @@ class Frontier:
     def _add_host(self, origin: str) -> Host:
         connections = self._config.connections
         fixed = None if connections.per_host == "auto" else connections.per_host
-        throttle = Throttle(
-            fixed, min(connections.total, self._config.threads), self._last_limits.get(origin, 0)
-        )
+        throttle = Throttle(fixed, min(connections.total, self._config.threads), self._last_time.get(origin))
         is_start = origin in map(urls.origin, self._config.url)
         host = self._hosts[origin] = Host(throttle, self._config.delay, self._config.retries, is_start)
         host.rank = self._favoured.position(origin + "/") - len(self._favoured.entries)
