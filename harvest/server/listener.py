@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 import socket
 import threading
 from typing import Self
@@ -15,9 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from harvest.errors import HarvestError
 
 _ADDRESS = "127.0.0.1"
-# A page elsewhere can point a name of its own at this machine, and would then be allowed to read from it.
-_OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost)(?::\d+)?", re.IGNORECASE)
-# All ports share their cookies, so one saved page could otherwise make every request too large.
+# A host's ports share their cookies, so one saved page could otherwise make every request too large.
 _MOST_IN_HEADERS = 1_000_000  # bytes
 
 
@@ -26,16 +23,16 @@ class PortError(HarvestError):
 
 
 class Listener:
-    def __init__(self, app: ASGIApp, port: int = 0) -> None:
-        """Port 0 stands for any that is free."""
+    def __init__(self, app: ASGIApp, port: int = 0, hosts: tuple[str, ...] = (_ADDRESS, "localhost")) -> None:
+        """Port 0 stands for any that is free. It answers only under the names in `hosts`."""
         try:
             self._socket = socket.create_server((_ADDRESS, port))
         except OSError as error:
             reason = (error.strerror or "").partition(" (while")[0]
             raise PortError(f"cannot listen on port {port}: {reason}; try another --port") from None
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.url = f"http://{_ADDRESS}:{self._socket.getsockname()[1]}/"
-        self._app = app
+        self.url = f"http://{hosts[0]}:{self._socket.getsockname()[1]}/"
+        self._app, self._hosts = app, hosts
         config = uvicorn.Config(
             self._answer,
             interface="asgi3",
@@ -70,7 +67,8 @@ class Listener:
         self._server.should_exit = self._server.force_exit = True
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_own = _OWN_HOST.fullmatch(Headers(scope=scope).get("host", ""))
+        # A page elsewhere can point a name of its own at this machine, and could then read from it.
+        is_own = Headers(scope=scope).get("host", "").partition(":")[0].lower() in self._hosts
         await (self._app if is_own else PlainTextResponse(f"Use {self.url}", 403))(scope, receive, send)
 
 

@@ -1,5 +1,7 @@
 """The ports of each project. A browser keeps one port's pages from reading another's."""
 
+import hashlib
+import os
 import threading
 from contextlib import ExitStack
 from typing import NamedTuple
@@ -30,7 +32,7 @@ class Origins:
         with self._opening:
             if project.name not in self._addresses:
                 site = Site(project)
-                site_url = self._listen(Listener(site.app))
+                site_url = self._listen(Listener(site.app, hosts=(_host_of(project),)))
                 guard = Guard(Pages(project, site, site_url, library_url).app)
                 pages_url = f"{self._listen(Listener(guard))}{guard.secret}/{quote(project.name)}/"
                 self._addresses[project.name] = Addresses(site_url, pages_url)
@@ -44,3 +46,8 @@ class Origins:
     def _listen(self, listener: Listener) -> str:
         self._listeners.append(self._stack.enter_context(listener))
         return listener.url
+
+
+def _host_of(project: Project) -> str:
+    """A port is not enough for a mirror, since a browser keeps cookies by host."""
+    return f"{hashlib.sha256(os.fsencode(project.folder.resolve())).hexdigest()[:16]}.localhost"

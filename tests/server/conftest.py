@@ -1,3 +1,4 @@
+import re
 import threading
 from urllib.parse import urlsplit
 
@@ -6,6 +7,8 @@ import pytest
 from harvest.api import Library
 from harvest.server.library import serve_library
 from tests.support.server import html, linking
+
+LOOPBACK = re.compile(r"127\.0\.0\.1|\w+\.localhost")
 
 
 @pytest.fixture
@@ -19,7 +22,9 @@ def library(mirror):
 def page(chromium):
     """A tab that reaches loopback alone. A script that throws fails the test."""
     context, faults = chromium.new_context(), []
-    context.route(lambda url: urlsplit(url).hostname != "127.0.0.1", lambda route: route.abort())
+    context.route(
+        lambda url: not LOOPBACK.fullmatch(urlsplit(url).hostname or ""), lambda route: route.abort()
+    )
     tab = context.new_page()
     tab.on("pageerror", faults.append)
     yield tab

@@ -38,7 +38,8 @@ def origin(url):
 
 
 def ask(url, form=None, **headers):
-    with closing(http.client.HTTPConnection(urlsplit(url).netloc)) as connection:
+    headers = {"Host": urlsplit(url).netloc} | headers
+    with closing(http.client.HTTPConnection("127.0.0.1", urlsplit(url).port)) as connection:
         method, body = ("POST", urlencode(form)) if form else ("GET", None)
         connection.request(method, url.removeprefix(origin(url)), body, headers)
         response = connection.getresponse()
@@ -130,3 +131,20 @@ def test_a_mirror_learns_no_secret_and_reads_no_neighbour(page, library, saved, 
     assert len({origin(library.url), *(origin(each[0]) for each in addresses.values())}) == 3
     assert page.evaluate(READ, addresses["neighbour"]) == ["fetch", "frame", "picture"]
     assert page.evaluate(READ, addresses["mirror"]) == []
+
+
+def test_a_mirror_keeps_its_cookies_to_itself(page, library, saved, site, mirror):
+    Mirror(mirror.projects, "neighbour")(site.url)
+    page.goto(f"{library.url}projects/mirror/index.html")
+    page.wait_for_selector("img")
+    page.evaluate("document.cookie = 'own=1; path=/'; document.cookie = 'wide=1; path=/; domain=localhost'")
+    first = page.url
+    page.goto(f"{library.url}projects/neighbour/index.html")
+    page.wait_for_selector("img")
+    assert page.evaluate("document.cookie") == ""
+    # Or the neighbour could lead the reader to its own script under the other's name.
+    for host in (urlsplit(first).hostname, "127.0.0.1"):
+        assert ask(page.url, Host=f"{host}:{urlsplit(page.url).port}").status == 403
+    assert ask(page.url).status == 200
+    page.goto(first)
+    assert page.evaluate("document.cookie") == "own=1"
