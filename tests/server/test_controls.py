@@ -115,6 +115,16 @@ def test_a_run_that_cannot_begin_says_why(page, library, site, mirror):
     expect(page.locator(".refusal")).to_contain_text("NO_SUCH_VARIABLE, which is not set")
 
 
+def test_after_a_failed_refresh_the_age_of_the_copy_is_given(page, library, site, mirror):
+    site.routes["/"] = html("text")
+    mirror(site.url, retries=0)
+    manage(page, library)
+    expect(page.locator(".lead")).not_to_contain_text("copy of")
+    site.routes["/"] = Reply(status=500)
+    press(page, "Refresh")
+    expect(page.locator(".lead")).to_contain_text(re.compile(r"copy of \d.*last run \d", re.DOTALL))
+
+
 def test_held_pages_are_accepted(page, library, site, mirror):
     paths = [f"/{number}" for number in range(8)]
     site.routes = {path: html(f"GOOD {words(path, 60)}") for path in paths} | {"/": linking(*paths)}
