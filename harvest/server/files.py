@@ -11,7 +11,7 @@ def within(folder: Path, name: str) -> Path | None:
     """What is there under that name, unless the name or a link leads out of `folder`."""
     if "\\" in name or ":" in name:  # on Windows, another drive or machine
         return None
-    with suppress(OSError, ValueError, RuntimeError):
+    with suppress(OSError, ValueError):
         root = folder.resolve()
         path = (root / name).resolve(strict=True)
         return path if path.is_relative_to(root) else None
