@@ -67,7 +67,7 @@ def timed(command: Sequence[str], server: Server | None = None, weigh: bool = Fa
         time.sleep(0.1)
     status = process.wait()
     cost = Cost(time.perf_counter() - began, peak / 1e6)
-    if "harvest" in command and status not in (0, 3):
+    if command[0] == sys.executable and status not in (0, 3):
         raise SystemExit(f"{' '.join(command)} ended with status {status}")
     rows = [line.split() for line in log.read_text().splitlines()] if log else []
     cost.files = len({row[2] for row in rows if row[0] in ("200", "304")})

@@ -78,6 +78,7 @@ def felt(rounds: int) -> None:
         program = f"import harvest; harvest.Mirror({server.url!r}, projects={out!r}, name='api').run()"
         api = timed([sys.executable, "-c", program]).seconds
         print(f"2,000 pages: {command:.1f} s by command, {api:.1f} s by API")
+        _time_commands(Path(out))
 
 
 def _pages_cost(pages: int) -> None:
@@ -122,7 +123,7 @@ def _large_site(pages: int, links: int) -> None:
         assert saved >= pages, f"only {saved:,} of {pages:,} pages were saved"
         status = timed([*HARVEST, "status", f"{out}/m"]).seconds
         if (pages, links) == (100_000, 20):
-            _time_commands(server, Path(out))
+            _time_commands(Path(out))
         resume = _time_to_resume(server, Path(out))
         print(
             f"{saved:,} pages of {links} links: {cost.seconds:.0f} s, {cost.megabytes:.0f} MB, "
@@ -131,21 +132,25 @@ def _large_site(pages: int, links: int) -> None:
         )
 
 
-def _time_commands(server: Server, out: Path) -> None:
-    for verb, *words in (
-        ["why", "/part9/9999.html"],
-        ["diff"],
-        ["search", "room"],
-        ["links"],
-        ["prune"],
-        ["relink"],
-        ["resume"],
-        ["refresh"],
-        ["check"],
-        ["checkout", "1", f"{out}/checkout"],
-        ["export", "--output", f"{out}/m.warc.gz"],
+def _time_commands(out: Path) -> None:
+    """Those that wait for a person are left out: `init`, `login`, `record` and `serve`."""
+    project = f"{out}/m"
+    for words in (
+        ["list", "--projects", str(out)],
+        ["why", project, "/part1/1999.html"],
+        ["search", project, "room"],
+        *(
+            [verb, project]
+            for verb in ("status", "diff", "links", "prune", "relink", "resume", "refresh", "check")
+        ),
+        *([verb, project, "--no-open"] for verb in ("open", "report", "gallery")),
+        ["checkout", project, "1", f"{out}/checkout"],
+        ["export", project, "--output", f"{out}/m.warc.gz"],
     ):
-        print(f"  {verb}: {timed([*HARVEST, verb, f'{out}/m', *words]).seconds:.1f} s", flush=True)
+        print(f"  {words[0]}: {timed([*HARVEST, *words]).seconds:.1f} s", flush=True)
+    for call in ("last_run('m')", "skipped('m')", "search('m', 'room')", "mirror('m').run()"):
+        program = f"import harvest; harvest.Library({str(out)!r}).{call}"
+        print(f"  Library.{call}: {timed([sys.executable, '-c', program]).seconds:.1f} s", flush=True)
 
 
 def _time_to_resume(server: Server, out: Path) -> float:
