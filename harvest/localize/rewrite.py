@@ -4,6 +4,7 @@ import base64
 import codecs
 import re
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 from urllib.parse import quote
 
 from harvest.data.records import Entry, Version
@@ -120,14 +121,14 @@ class Rewriter:
 
 def splice(text: bytes, edits: list[Edit]) -> bytes:
     """Insertions at one place keep their order. An edit that begins inside another is dropped."""
-    pieces: list[bytes] = []
-    position = 0
-    for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
+    spliced, position = bytearray(), 0  # joining a list takes a hundred bytes for each piece
+    for start, end, new in sorted(edits, key=itemgetter(0, 1)):
         if start >= position:
-            pieces += (text[position:start], new)
+            spliced += text[position:start]
+            spliced += new
             position = end
-    pieces.append(text[position:])
-    return b"".join(pieces)
+    spliced += text[position:]
+    return bytes(spliced)
 
 
 def inlined_links(layout: Layout) -> Iterator[int]:

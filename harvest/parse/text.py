@@ -22,15 +22,15 @@ _MODULE_SYNTAX = re.compile(
 )
 # In no encoding that extends ASCII is any of these bytes part of a longer character.
 _BETWEEN_DELIMITERS = re.compile(rb"[^\x00-\x2f<=>]+")
-_BREAK = "\u2029".encode()
+_BREAK = "\u2029"
 _BLOCK = re.compile(
-    rb"<(?=/?(?:address|article|aside|blockquote|body|br|button|caption|center|d[dlt]|details|div|fieldset"
-    rb"|figcaption|figure|footer|form|h[1-6r]|header|legend|li|main|nav|[ou]l|option|p|pre|section|summary"
-    rb"|table|text|textarea|title|tr)[\s/>])",
+    r"<(?=/?(?:address|article|aside|blockquote|body|br|button|caption|center|d[dlt]|details|div|fieldset"
+    r"|figcaption|figure|footer|form|h[1-6r]|header|legend|li|main|nav|[ou]l|option|p|pre|section|summary"
+    r"|table|text|textarea|title|tr)[\s/>])",
     re.IGNORECASE,
 )
-_CELL = re.compile(rb"<(?=t[dh][\s>])", re.IGNORECASE)
-_PREFORMATTED = re.compile(rb"<pre[\s>].*?(?:</pre|\Z)", re.IGNORECASE | re.DOTALL)
+_CELL = re.compile(r"<(?=t[dh][\s>])", re.IGNORECASE)
+_PREFORMATTED = re.compile(r"<pre[\s>].*?(?:</pre|\Z)", re.IGNORECASE | re.DOTALL)
 
 
 def decode(content: bytes, media_type: str, charset: str) -> str:
@@ -85,13 +85,13 @@ def original_form(edited: bytes, original: bytes, encoding: str) -> bytes | None
 
 def visible_text(content: bytes, media_type: str, charset: str) -> str:
     """A line for each block of a page, and none past a ceiling. Any other type of text is given whole."""
+    text = decode(content, media_type, charset)
     if media_type not in (media.HTML, media.XHTML, media.SVG):
-        return decode(content, media_type, charset)
-    utf8 = decode(content, media_type, charset).encode()
-    utf8 = _PREFORMATTED.sub(lambda block: block[0].replace(b"\n", _BREAK), utf8)
-    utf8 = _CELL.sub(b" <", _BLOCK.sub(_BREAK + b"<", utf8))
+        return text
+    text = _PREFORMATTED.sub(lambda block: block[0].replace("\n", _BREAK), text)
+    text = _CELL.sub(" <", _BLOCK.sub(f"{_BREAK}<", text))
     try:
-        blocks = markup.read_html(utf8, tags=()).text.split(_BREAK)
+        blocks = markup.read_html(text.encode(), tags=()).text.decode(errors="replace").split(_BREAK)
     except RefusedError:
         return ""
-    return "\n".join(filter(None, (" ".join(block.decode(errors="replace").split()) for block in blocks)))
+    return "\n".join(filter(None, (" ".join(block.split()) for block in blocks)))

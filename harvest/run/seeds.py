@@ -111,6 +111,8 @@ class Seeds:
         version, links = self._latest(page)
         if not (version and links and page.url.startswith(urls.WEB_SCHEMES)):
             return None
+        if not walls.may_be_wall(start.url, page.url, links):
+            return None
         profile = self._evidence.profile(version, links)
         in_folder = self._scope.in_folder(page.url)
         return walls.wall(

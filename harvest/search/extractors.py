@@ -11,6 +11,7 @@ from harvest.parse.outline import Role
 from harvest.parse.text import decode, encoding_of, utf8_form, visible_text
 from harvest.registry import Registry
 
+_MANY_LINES = re.compile(r"(?s)(.{1,100000}[^\n]*)\n?")  # a passage's words are all in memory at once
 _BROKEN_WORD = re.compile(r"(\w{1,40})[-\xad\u2010] ?\n ?(\w{1,40})")
 
 
@@ -41,7 +42,7 @@ def signature(extractors: Extractors) -> str:
 
 
 def as_prose(text: str) -> Outline:
-    return Outline([(Role.PROSE, "", text)])
+    return Outline([(Role.PROSE, "", lines) for lines in _MANY_LINES.findall(text)])
 
 
 def read_page(content: bytes, media_type: str, charset: str) -> Outline:

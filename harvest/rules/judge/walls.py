@@ -17,6 +17,11 @@ _MOST_WORDS = 250
 _MOST_WORDS_WITHOUT_FORM = 80
 
 
+def may_be_wall(start: str, url: str, links: Links) -> bool:
+    """It spares reading the text of most start pages."""
+    return links.asks_password or _POSTING_FORM in links.kinds or _is_elsewhere(start, url)
+
+
 def wall(
     start: str, url: str, links: Links, page: Profile, in_folder: bool, answers_all: Callable[[], bool]
 ) -> Verdict | None:
@@ -24,7 +29,7 @@ def wall(
 
     `answers_all` asks for an address that cannot exist, and says whether it gives this page too.
     """
-    elsewhere = url not in (start, start + "/")
+    elsewhere = _is_elsewhere(start, url)
     returns = elsewhere and _carries(url, start)
     is_bare = len(page.links) < _MOST_LINKS and len(page.words) < _MOST_WORDS
     if links.asks_password:
@@ -34,6 +39,10 @@ def wall(
     elif is_bare and _asks_something(links, page, elsewhere) and (returns or answers_all()):
         return Verdict(WALL, "a consent page or an age gate", "harvest login", code="consent")
     return None
+
+
+def _is_elsewhere(start: str, url: str) -> bool:
+    return url not in (start, start + "/")
 
 
 def _asks_something(links: Links, page: Profile, elsewhere: bool) -> bool:
