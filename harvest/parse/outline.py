@@ -22,6 +22,7 @@ class Role(IntEnum):
     ROW = 6  # the first cell of a table's row
 
 
+_TOO_DEEP = "/*" * 300  # it recurses, and would overflow the small stack of a thread on Windows
 _PASSAGE = re.compile("\x7f([0-6])([^\x7f]*)\x7f")
 _PERMALINK = re.compile(f"\x81[{''.join(PERMALINKS)}]\x82")
 
@@ -30,18 +31,17 @@ _per_thread = threading.local()
 
 def outline_of(root: Element) -> Outline | None:
     """This takes the tree apart. None where it is too deep for libxslt."""
+    if root.xpath(_TOO_DEEP):
+        return None
     language = root.get("lang") or root.get("xml:lang") or ""
     main, furniture = find_main(root), []
-    try:
-        for box in reversed(furniture_in(main)):
-            furniture.append(_marked_text(box))
-            hollow(box, "div")
-        own = _marked_text(main)
-        if main is not root:
-            hollow(main, "div")
-            furniture.append(_marked_text(root))
-    except etree.XSLTApplyError:
-        return None
+    for box in reversed(furniture_in(main)):
+        furniture.append(_marked_text(box))
+        hollow(box, "div")
+    own = _marked_text(main)
+    if main is not root:
+        hollow(main, "div")
+        furniture.append(_marked_text(root))
     rest = _PASSAGE.sub(" ", "\x80".join(reversed(furniture)))
     return Outline([*_passages(_tidy(own)), (Role.FURNITURE.value, "", _tidy(rest))], language)
 

@@ -65,6 +65,7 @@ def published():
 
 @contextmanager
 def served(server, out):
+    programs.program(server)
     port, config = programs.free_port(), out.parent / f"{server}.conf"
     if server == "nginx":
         temporary = "".join(
