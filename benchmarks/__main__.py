@@ -38,11 +38,11 @@ def isolate() -> None:
 
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", epilog=f"names: {', '.join(BENCHMARKS)}")
-parser.add_argument("names", nargs="*", metavar="NAME", help="default: all")
+parser.add_argument("names", nargs="*", metavar="NAME", help="default: all but million")
 parser.add_argument("--rounds", type=int, default=3, help="of each race; the median counts")
 arguments = parser.parse_args()
 if unknown := set(arguments.names) - set(BENCHMARKS):
     parser.error(f"no such benchmark: {', '.join(unknown)}")
 isolate()
-for name in arguments.names or BENCHMARKS:
+for name in arguments.names or [name for name in BENCHMARKS if name != "million"]:
     BENCHMARKS[name](arguments.rounds)

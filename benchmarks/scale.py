@@ -148,7 +148,12 @@ def _time_commands(out: Path) -> None:
         ["export", project, "--output", f"{out}/m.warc.gz"],
     ):
         print(f"  {words[0]}: {timed([*HARVEST, *words]).seconds:.1f} s", flush=True)
-    for call in ("last_run('m')", "skipped('m')", "search('m', 'room')", "mirror('m').run()"):
+    for call in (
+        "last_run('m')",
+        "skipped('m')",
+        "search('m', 'room')",
+        "mirror('m').run(harvest.RunOptions(resume_only=True))",
+    ):
         program = f"import harvest; harvest.Library({str(out)!r}).{call}"
         print(f"  Library.{call}: {timed([sys.executable, '-c', program]).seconds:.1f} s", flush=True)
 
