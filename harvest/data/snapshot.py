@@ -35,10 +35,10 @@ class Snapshot:
         return self.data.rendering(version, self.run) if version else None
 
     def has_copy(self, entry: Entry) -> bool:
-        return bool(entry.media_type) and (self.run is None or self.copy(entry) is not None)
+        return bool(entry.media_type) and (self._is_as_now(entry) or self.copy(entry) is not None)
 
     def redirect(self, entry: Entry) -> tuple[int, str] | None:
-        if self.run is None or not entry.checked:
+        if self._is_as_now(entry) or not entry.checked:
             return None if entry.redirect and entry.media_type and entry.rule == DOUBT else entry.redirect
         answers = [v for v in self.data.versions(entry) if v.run <= self.run and not v.held]
         return next((v.redirect for v in reversed(answers) if v.body or v.redirect), None)
@@ -57,6 +57,10 @@ class Snapshot:
             return found
         is_dropped = urls.target(found[0].url) == "/" if found else entry.outcome == Outcome.GONE
         return (former, "") if is_dropped and (former := self._before_the_move(first)) else found
+
+    def _is_as_now(self, entry: Entry) -> bool:
+        """Then its versions need not be read, which every link to it would do again."""
+        return self.run is None or (entry.changed <= self.run and entry.rule != DOUBT)
 
     def _before_the_move(self, entry: Entry) -> Entry | None:
         """The copy from the site's former host, of a page that the new host lacks or sends home."""
