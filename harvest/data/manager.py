@@ -125,6 +125,7 @@ class DataManager(ProjectReader):
         """Skip it for now, and remember from which page to offer it again."""
         with self.lock:
             entry.parent = page.id
+            self.catalog.touch(entry)
             self.skip(entry, verdict)
 
     def set_queued(self, entry: Entry, queued: bool) -> None:
@@ -141,8 +142,11 @@ class DataManager(ProjectReader):
     def skip(self, entry: Entry, verdict: Verdict, relative: Entry | None = None) -> None:
         """Links to a URL that never had an answer of its own lead to `relative`."""
         with self.lock:
+            # Each link to it may bring the same verdict, and only the first needs a write.
+            before = entry.outcome, entry.verdict, entry.checked, entry.redirect
             self._stand_for(entry, relative)
-            self._conclude(entry, Outcome.SKIPPED, verdict)
+            if before != (Outcome.SKIPPED, verdict, entry.checked, entry.redirect):
+                self._conclude(entry, Outcome.SKIPPED, verdict)
 
     def fail(self, entry: Entry, verdict: Verdict) -> None:
         with self.lock:

@@ -12,6 +12,7 @@ NOWHERE = -1
 CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _PLAIN_NAME = "/"
 DOUBT = "doubt"  # the rule of a verdict that stands only until the run has seen the whole site
+TRAP = "trap"  # the rule that holds a URL back until its family proves to bring something, or for good
 DAMAGED = -1  # in place of `Entry.checked`: the stored body is bad, so fetch it whole
 
 

@@ -1,10 +1,11 @@
 """The mirror as it will be if each queued URL gives what its name and its use suggest."""
 
 from harvest.data.manager import DataManager
-from harvest.data.records import Entry, Outcome
+from harvest.data.records import TRAP, Entry, Outcome
 from harvest.data.snapshot import Snapshot
 from harvest.localize.file_names import FileNames
 from harvest.parse import media
+from harvest.parse.model import Kind
 
 
 class Forecast(Snapshot):
@@ -16,7 +17,8 @@ class Forecast(Snapshot):
         self._linked: dict[Entry, None] = {}  # those whose names were forecast
 
     def has_copy(self, entry: Entry) -> bool:
-        return bool(entry.media_type) or (entry.queued and entry.outcome == Outcome.WAITING)
+        is_held_back = entry.rule == TRAP and not entry.redirect  # if for good, its links change in any case
+        return bool(entry.media_type) or (entry.queued and entry.outcome == Outcome.WAITING) or is_held_back
 
     def name(self, entry: Entry) -> str:
         if entry.name:
@@ -31,4 +33,4 @@ class Forecast(Snapshot):
 
 
 def _type_of(entry: Entry) -> str:
-    return entry.media_type or media.likely_type(entry.url, entry.accepted)
+    return entry.media_type or media.likely_type(entry.url, entry.accepted or Kind.LINK)

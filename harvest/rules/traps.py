@@ -10,11 +10,10 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from harvest import urls
-from harvest.data.records import Verdict, Version
+from harvest.data.records import TRAP, Verdict, Version
 from harvest.parse.profile import word_list
 from harvest.rules.families import shape, varies
 
-TRAP = "trap"
 REMEDY = "trap_budget: unlimited"
 ANCESTORS = 12
 

@@ -65,14 +65,16 @@ class Traps(Phase):
     def _allowance(self, family: Family, children: Children) -> float:
         """The budget, less the members that have brought nothing since the last that did."""
         budget, members = int(self._budgets.budget), family.members
+        # Each review reads the whole catalog, so a large family that is no trap must need few.
+        ample = max(budget, len(members) // 4)
         first = max(family.reviewed, len(members) - budget)
         latest, own = members[first:], {*members, *family.waiting}
         if not any(child in own for page in latest for child in children[page.id]):
-            return budget  # they lead no further, so they are a list, however much alike
+            return ample  # they lead no further, so they are a list, however much alike
         if len(latest) > 4 * _SAMPLE:
             sample = [self._brings(page, family.sampled, own, children) for page in latest[-2 * _SAMPLE :]]
             if all(sample[_SAMPLE:]):
-                return max(budget, len(members) // 4)
+                return ample
         unread = members[max(family.reviewed, first - budget) : first]
         for page in (self._data.catalog[members[0].parent], *unread):
             self._brings(page, family.novelty, own, children)

@@ -10,6 +10,7 @@ import time
 
 import pytest
 
+from harvest.run.traps import Traps
 from tests.support.server import Reply, Wire, html, image, linking, moved
 from tests.support.sites import paths, words
 
@@ -96,6 +97,16 @@ def test_a_single_word_counts_if_the_page_has_it_each_time(mirror, site, is_stab
 def test_a_long_list_is_whole(mirror, site):
     numbered(site, lambda n: linking(f"?n={n + 1}", text=words(n)), last=60)
     assert len(mirror(site.url, trap_budget=5).urls) == 61
+
+
+def test_a_large_tree_of_pages_takes_few_reviews(mirror, site, monkeypatch):
+    reviews, advance = [], Traps.advance
+    monkeypatch.setattr(Traps, "advance", lambda traps: reviews.append(1) or advance(traps))
+    numbered(
+        site, lambda n: linking(*(f"?n={m}" for m in range(5 * n - 3, min(5 * n + 2, 781))), text=words(n, 9))
+    )
+    assert len(paths(mirror(site.url, trap_budget=10), site)) == 781
+    assert len(reviews) < 30
 
 
 def test_a_list_of_figures_is_whole(mirror, site):

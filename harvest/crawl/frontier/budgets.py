@@ -7,10 +7,10 @@ from harvest import registry
 from harvest.config.schema import Config
 from harvest.data.catalog import MAX_REDIRECTS
 from harvest.data.manager import DataManager
-from harvest.data.records import NOWHERE, Entry, Verdict
+from harvest.data.records import NOWHERE, TRAP, Entry, Verdict
 from harvest.parse.model import Kind
 from harvest.rules.families import TOKEN
-from harvest.rules.traps import ANCESTORS, TRAP, Kinship, Novelty, kinship, trapped
+from harvest.rules.traps import ANCESTORS, Kinship, Novelty, kinship, trapped
 
 
 @dataclass
