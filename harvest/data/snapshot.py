@@ -38,7 +38,7 @@ class Snapshot:
         return bool(entry.media_type) and (self._is_as_now(entry) or self.copy(entry) is not None)
 
     def redirect(self, entry: Entry) -> tuple[int, str] | None:
-        if self._is_as_now(entry) or not entry.checked:
+        if self.run is None or self._is_as_now(entry) or not entry.checked:
             return None if entry.redirect and entry.media_type and entry.rule == DOUBT else entry.redirect
         answers = [v for v in self.data.versions(entry) if v.run <= self.run and not v.held]
         return next((v.redirect for v in reversed(answers) if v.body or v.redirect), None)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from harvest import registry
 from harvest.crawl.frontier.walk import TOO_MANY_LINKS, Walk
 from harvest.data.manager import DataManager
-from harvest.data.records import DOUBT, Entry, Outcome, Run, Totals
+from harvest.data.records import DOUBT, TRAP, Entry, Outcome, Run, Totals
 from harvest.errors import ExitStatus
 from harvest.parse import media
 from harvest.parse.model import Kind
@@ -24,7 +24,7 @@ UNREMARKABLE = ("mention", "scheme", "unlinked", "scan", "guess", "stamp")
 
 # By the rule that skipped them.
 _REMARKS = {
-    traps.TRAP: f"Left what looks like a trap: {{}}. `{traps.REMEDY}` follows it.",
+    TRAP: f"Left what looks like a trap: {{}}. `{traps.REMEDY}` follows it.",
     "endless": "Gave up a reply without end: {}.",
     "sitemaps": "Left {}. Name the first sitemap under `sitemaps` to read them all.",
     TOO_MANY_LINKS.rule: "`limits.links_per_page` left {}. Raise it and resume to take them.",
