@@ -14,12 +14,12 @@ import pytest
 # pywb and wacz pin many libraries, so `make test` gives them a virtual environment of their own.
 _ARCHIVE_TOOLS = Path(
     os.environ.get("HARVEST_ARCHIVE_TOOLS", Path(__file__).parents[2] / ".venv/archive-tools")
-)
+).absolute()  # now, since a test may change the folder
 
 
 def program(name):
     folders = (Path(sys.executable).parent, _ARCHIVE_TOOLS / "bin", _ARCHIVE_TOOLS / "Scripts")
-    path = os.pathsep.join([*(str(folder.absolute()) for folder in folders), os.environ["PATH"], "/usr/sbin"])
+    path = os.pathsep.join([*map(str, folders), os.environ["PATH"], "/usr/sbin"])
     return shutil.which(name, path=path) or pytest.skip(f"{name} is not installed")
 
 
