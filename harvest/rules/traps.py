@@ -5,6 +5,7 @@ list, a path that grows. What a page brings is words, figures or files that the 
 """
 
 import re
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -51,6 +52,7 @@ def kinship(url: str, ancestors: list[str]) -> Kinship | None:
     return Kinship(f"{urls.origin(url)}/...", False) if is_far or len(list(grown)) > _FREE_STEPS else None
 
 
+@lru_cache(maxsize=256)  # all that wait in a family share one
 def trapped(family: str) -> Verdict:
     return Verdict(TRAP, f"the last pages of the form {family} brought nothing new", REMEDY)
 
