@@ -69,6 +69,8 @@ def test_an_unfinished_run_is_exported_only_when_named(site, mirror, tmp_path):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_damaged_body_fails_the_export_and_leaves_the_old_output(site, mirror, tmp_path, format):
+    if format == "zim":
+        pytest.importorskip("libzim")
     site.routes = {"/": linking("a"), "/a": html("a")}
     with mirror(site.url).data() as data:
         files.write(data.bodies.path(data.copy(data.catalog.find(site.url + "a")).body), b"rot")
