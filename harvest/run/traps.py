@@ -69,7 +69,7 @@ class Traps(Phase):
         ample = max(budget, len(members) // 4)
         first = max(family.reviewed, len(members) - budget)
         latest, own = members[first:], {*members, *family.waiting}
-        if not any(child in own for page in latest for child in children[page.id]):
+        if not any(child in own for page in members[-budget:] for child in children[page.id]):
             return ample  # they lead no further, so they are a list, however much alike
         if len(latest) > 4 * _SAMPLE:
             sample = [self._brings(page, family.sampled, own, children) for page in latest[-2 * _SAMPLE :]]

@@ -99,6 +99,14 @@ def test_a_long_list_is_whole(mirror, site):
     assert len(mirror(site.url, trap_budget=5).urls) == 61
 
 
+def test_one_page_that_leads_no_further_does_not_make_a_trap_a_list(mirror, site):
+    def page(n):
+        return linking(f"?n={n + 1}", f"?n={n + 2}") if n % 2 else html(words(n) if n == 2 else "Empty")
+
+    numbered(site, page)
+    assert len(mirror(site.url, trap_budget=10).urls) < 15
+
+
 def test_a_large_tree_of_pages_takes_few_reviews(mirror, site, monkeypatch):
     reviews, advance = [], Traps.advance
     monkeypatch.setattr(Traps, "advance", lambda traps: reviews.append(1) or advance(traps))
