@@ -63,6 +63,7 @@ from harvest.run.logs import Logs
 from harvest.run.monitor import Monitor
 from harvest.run.phase import Phase
 from harvest.run.publisher import Publisher
+from harvest.run.recheck import Recheck
 from harvest.run.recovery import Recovery
 from harvest.run.seeds import Seeds
 from harvest.run.traps import Traps
@@ -209,7 +210,7 @@ def _add_crawl(parts: Registry, plan: Plan, interrupt: threading.Event, archive:
     for step in (Monitor, Walk, Trials, Reader, Session, Fetcher, Retries, Seeds, Crawler):
         parts.add(step())
     parts.get(Walk).gates += [parts.get(Trials), Stamps()]
-    for phase in (Doubts, Recovery, Sitemaps):
+    for phase in (Recheck, Doubts, Recovery, Sitemaps):
         parts.extend(Phase, phase())
     add_script_phases(parts)
     if archive:

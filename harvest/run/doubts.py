@@ -11,7 +11,7 @@ from harvest.fetch.evidence import StoredEvidence
 from harvest.options import RunOptions
 from harvest.parse import media
 from harvest.rules.judge.reply import held
-from harvest.rules.judge.together import Doubt, settle
+from harvest.rules.judge.together import Doubt, SiteCounts, settle
 from harvest.run.phase import Phase
 from harvest.run.seeds import Seeds
 
@@ -32,8 +32,9 @@ class Doubts(Phase):
         doubts = [doubt for entry in catalog if entry.rule == DOUBT and (doubt := self._case(entry))]
         if not doubts:
             return False
-        pages = sum(self._had_page(entry) for entry in catalog)
-        findings = list(settle(doubts, self._other_answers(), pages, self._evidence, self._accept))
+        pages = list(filter(self._had_page, catalog))
+        site = SiteCounts(len(pages), sum(map(self._is_held_for_good, pages)))
+        findings = list(settle(doubts, self._other_answers(), site, self._evidence, self._accept))
         # Together, or a kill could leave the rest of a group too small to be taken for one.
         with self._data.lock:
             for entry, finding in findings:
@@ -65,6 +66,9 @@ class Doubts(Phase):
             doubt.target_is_home = is_home and entry not in self._seeds.chains()
         return doubt
 
+    def _is_held_for_good(self, entry: Entry) -> bool:
+        return entry.outcome == Outcome.HELD and entry.rule != DOUBT and self._walk.is_answered(entry)
+
     def _had_page(self, entry: Entry) -> bool:
         if not media.is_page(entry.media_type) or entry.outcome not in _WITH_BODY:
             return False
@@ -75,5 +79,9 @@ class Doubts(Phase):
 def close_earlier_doubts(data: DataManager) -> None:
     """Call it when a new run begins. It asks for these URLs again."""
     for entry in data.catalog:
-        if entry.rule == DOUBT:
-            data.revise(entry, *_NEVER_SETTLED)
+        leave_unsettled(data, entry)
+
+
+def leave_unsettled(data: DataManager, entry: Entry) -> None:
+    if entry.rule == DOUBT:
+        data.revise(entry, *_NEVER_SETTLED)

@@ -1,5 +1,6 @@
 """Whatever good and bad refreshes, kills and prunes follow each other, no last good copy is lost."""
 
+import math
 import os
 import random
 import threading
@@ -28,7 +29,7 @@ class World:
     def __init__(self, site, chance):
         self.chance, self.fault = chance, None
         self.editions = dict.fromkeys(PAGES, 0)
-        self.kill_at, self.reached = 0, threading.Event()
+        self.answers_left, self.reached, self.killed = math.inf, threading.Event(), threading.Event()
         site.routes = {
             "/": themed("Home", words("home") + "".join(f"<a href={path}>x</a>" for path in PAGES)),
             "/one.css": Reply("p {}", "text/css"),
@@ -40,9 +41,10 @@ class World:
         return words(f"{path} {edition}", 60)
 
     def answer(self, request):
-        self.kill_at -= 1
-        if self.kill_at <= 0:
+        self.answers_left -= 1
+        if self.answers_left < 0:  # so that the kill leaves the run unfinished on a machine of any speed
             self.reached.set()
+            self.killed.wait(30)
         path = request.target
         if self.fault:
             return FAULTS[self.fault](path, self.chance)
@@ -59,16 +61,19 @@ def test_no_last_good_copy_is_ever_lost(mirror, site, seed):
         world.fault = chance.choice([None, None, None, *FAULTS])
         for path in () if world.fault else chance.sample(PAGES, 2):
             world.editions[path] += 1
-        step = chance.choice(["refresh", "refresh", "resume", "cut short", "kill", "prune"])
+        step = chance.choice(["refresh", "resume", "resume", "cut short", "kill", "prune"])
         story.append((step, world.fault))
         if step == "kill":
-            world.kill_at = chance.randrange(len(PAGES))
+            world.answers_left = chance.randrange(len(PAGES))
             world.reached.clear()
+            world.killed.clear()
             child = mirror.spawn("refresh", mirror.folder)
             world.reached.wait(30)
             threading.Event().wait(chance.random() * 0.1)
             child.kill()
             child.wait()
+            world.answers_left = math.inf
+            world.killed.set()
         elif step == "prune":
             mirror.command("prune", "--gone", "--yes")
         elif step == "cut short":

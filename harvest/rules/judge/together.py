@@ -36,13 +36,17 @@ class Doubt(Struct, eq=False):
     target_is_home: bool = False
 
 
-def settle(
-    doubts: list[Doubt], others: Iterable[Doubt], pages: int, evidence: Evidence, accept: bool
-) -> Iterator[tuple[Entry, Finding]]:
-    """`pages` is how many the site had a copy of.
+class SiteCounts(Struct):
+    pages: int  # that it had a copy of
+    held: int  # those of them whose replies this run has already held back
 
-    `others` are the run's other new answers. They raised no doubt, as they replace no page, but a
-    stand-in answers those addresses too.
+
+def settle(
+    doubts: list[Doubt], others: Iterable[Doubt], site: SiteCounts, evidence: Evidence, accept: bool
+) -> Iterator[tuple[Entry, Finding]]:
+    """`others` are the run's other new answers.
+
+    They raised no doubt, as they replace no page, but a stand-in answers those addresses too.
     """
     suspects, appeared = [], []
     for doubt in doubts:
@@ -52,8 +56,8 @@ def settle(
             yield doubt.entry, taken(doubt.new)
         else:
             suspects.append(doubt)
-    wholesale = None if accept else _wholesale(suspects, pages, evidence)
-    findings = {} if accept else _of_groups(suspects, pages, wholesale)
+    wholesale = None if accept else _wholesale(suspects, site, evidence)
+    findings = {} if accept else _of_groups(suspects, site.pages, wholesale)
     for doubt in suspects:
         yield doubt.entry, findings.get(doubt) or _alone(doubt, accept)
     stand_ins = {
@@ -96,11 +100,11 @@ def _of_groups(suspects: list[Doubt], pages: int, wholesale: Finding | None) -> 
     return findings
 
 
-def _wholesale(suspects: list[Doubt], pages: int, evidence: Evidence) -> Finding | None:
-    lost = sum(d.entry.code in ("emptied", "swapped") or _leads_astray(d) for d in suspects)
-    if lost < max(_FEW, _SHARE_WHOLESALE * pages) or _have_shifted(suspects, lost, evidence):
+def _wholesale(suspects: list[Doubt], site: SiteCounts, evidence: Evidence) -> Finding | None:
+    lost = site.held + sum(d.entry.code in ("emptied", "swapped") or _leads_astray(d) for d in suspects)
+    if lost < max(_FEW, _SHARE_WHOLESALE * site.pages) or _have_shifted(suspects, lost, evidence):
         return None
-    return held("wholesale", f"{lost:,} of the site's {pages:,} pages have lost their content at once")
+    return held("wholesale", f"{lost:,} of the site's {site.pages:,} pages have lost their content at once")
 
 
 def _leads_astray(doubt: Doubt) -> bool:
