@@ -1,7 +1,10 @@
 """From some files to a segment. It needs nothing but its arguments, so another process can do it."""
 
-from collections.abc import Callable
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 
 from msgspec import Struct
 
@@ -16,6 +19,7 @@ from harvest.search.segment import SegmentWriter
 from harvest.wording import readable
 
 _LONGEST_TITLE = 300
+_MOST_IN_MEMORY = 1_000_000  # bytes of one batch
 
 
 class Item(Struct):
@@ -29,17 +33,46 @@ class Item(Struct):
     source: Outline | bytes | Body | str
 
 
+class Batch:
+    """The items of one segment. They wait in a nameless file, as the crawl may be far ahead of the index."""
+
+    def __init__(self, folder: Path) -> None:
+        self._file = SpooledTemporaryFile(_MOST_IN_MEMORY, dir=folder)  # noqa: SIM115
+        self._places: list[tuple[str, int, int]] = []  # a URL, and the start and length of its item
+        self.size = 0  # of the files that they stand for
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def add(self, item: Item) -> None:
+        start = self._file.tell()
+        self._places.append((item.url, start, self._file.write(pickle.dumps(item))))
+        self.size += item.size
+
+    def pickles(self) -> Iterator[bytes]:
+        """In the order of their URLs, so that the same files always give the same segment."""
+        for _, start, length in sorted(self._places):
+            self._file.seek(start)
+            yield self._file.read(length)
+
+    def close(self) -> None:
+        self._places = []
+        with suppress(OSError):  # what it could not write any more is not needed
+            self._file.close()
+
+
 def build_segment(
-    items: list[Item], index: Path, bodies: Path, secret: str, before_each: Callable[[], object] = object
+    items: Iterable[Item], index: Path, bodies: Path, secret: str, before_each: Callable[[], object] = object
 ) -> Segment:
     packed: dict[str, bytes] = {}
     writer, store = (
         SegmentWriter(lambda name, value: packed.update({name: pack(name, value)})),
         Bodies(bodies),
     )
-    segment = Segment("", sum(item.size for item in items))
-    for item in sorted(items, key=lambda item: item.url):
+    segment = Segment("")
+    for item in items:
         before_each()
+        segment.size += item.size
         key = item.key
         try:
             outline = _outline(item, store)

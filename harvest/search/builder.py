@@ -9,11 +9,11 @@ import signal
 import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 
-from harvest.search.batch import Item, build_segment
+from harvest.search.batch import Batch, build_segment
 from harvest.search.pieces import Segment
 
 _PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from harvest.search.builder import serve; serve()"
@@ -26,13 +26,14 @@ class Builder:
         self._child: Popen[bytes] | None = None
         self._closed = False
 
-    def build(self, items: list[Item], before_each: Callable[[], object]) -> Segment:
+    def build(self, batch: Batch, before_each: Callable[[], object]) -> Segment:
         """In this process."""
-        return build_segment(items, *self._place, before_each)
+        with closing(batch):
+            return build_segment(map(pickle.loads, batch.pickles()), *self._place, before_each)
 
-    def submit(self, items: list[Item]) -> Future[Segment | None]:
+    def submit(self, batch: Batch) -> Future[Segment | None]:
         """The result is None if the child failed. `build` then meets the same fault, or none."""
-        return self._thread.submit(self._ask_child, items)
+        return self._thread.submit(self._ask_child, batch)
 
     def close(self) -> None:
         """Give up what is not built yet."""
@@ -42,7 +43,7 @@ class Builder:
         self._thread.shutdown(cancel_futures=True)
         self._end_child()
 
-    def _ask_child(self, items: list[Item]) -> Segment | None:
+    def _ask_child(self, batch: Batch) -> Segment | None:
         try:
             if not self._child:
                 command = [sys.executable, "-c", _PROGRAM, *sys.path, str(Path(__file__).parents[2])]
@@ -50,12 +51,14 @@ class Builder:
             assert self._child.stdin and self._child.stdout
             if self._closed:
                 return None
-            pickle.dump((items, *self._place), self._child.stdin)
+            pickle.dump((len(batch), *self._place), self._child.stdin)
+            self._child.stdin.writelines(batch.pickles())
             self._child.stdin.flush()
             segment: Segment = pickle.load(self._child.stdout)
         except OSError, EOFError, pickle.PickleError:
             self._end_child()
             return None
+        batch.close()
         return segment
 
     def _end_child(self) -> None:
@@ -74,5 +77,6 @@ def serve() -> None:
         os.nice(5)  # the crawl comes first
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     while True:
-        pickle.dump(build_segment(*pickle.load(sys.stdin.buffer)), replies)
+        length, *place = pickle.load(sys.stdin.buffer)
+        pickle.dump(build_segment((pickle.load(sys.stdin.buffer) for _ in range(length)), *place), replies)
         replies.flush()

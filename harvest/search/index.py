@@ -16,7 +16,7 @@ from harvest.localize import notices
 from harvest.localize.privacy import Privacy
 from harvest.parse import media
 from harvest.parse.model import Outline
-from harvest.search.batch import Item, read_body
+from harvest.search.batch import Batch, Item, read_body
 from harvest.search.builder import Builder
 from harvest.search.extractors import READERS, Extractors, as_prose, signature
 from harvest.search.pieces import FOLDER, Manifest, Pieces, Row, Segment
@@ -25,7 +25,6 @@ from harvest.search.pieces import FOLDER, Manifest, Pieces, Row, Segment
 LEAST_BATCH, _MOST_BATCH = 1_500_000, 40_000_000
 _FOR_EACH_FILE = 2000
 _MOST_SMALL_SEGMENTS = 6
-_MOST_WAITING = 50_000_000  # past this, a page is parsed again rather than held in memory
 _SECONDS_BETWEEN_LOOKS = 0.1
 
 Progress = Callable[[int, int], object]
@@ -43,10 +42,9 @@ class Index:
         self._builder = Builder(self.pieces.folder, self._data.project.bodies, privacy.key)
         self._lock = filelock.FileLock(self.pieces.folder.with_suffix(".lock"), thread_local=False)
         self._adding = threading.Lock()
-        self._batch: list[Item] = []
-        self._batch_size = self._total = 0
-        self._building: list[tuple[Future[Segment | None], list[Item]]] = []
-        self._sizes: list[int] = []  # of the batches that the child has yet to build
+        self._batch = Batch(self.pieces.folder)
+        self._total = 0
+        self._building: list[tuple[Future[Segment | None], Batch]] = []
         self._added: set[int] = set()
         self.to_come = 0  # files, as far as the caller knows
 
@@ -60,6 +58,8 @@ class Index:
     def close(self) -> None:
         """Keeps the segments that are finished."""
         self._builder.close()
+        for batch in (self._batch, *(batch for _, batch in self._building)):
+            batch.close()
         try:
             if self._building:
                 self._commit(self._kept(self._wanted()), self._wanted(), behind=True)
@@ -70,16 +70,15 @@ class Index:
         """`outline` is that of its body, if the caller has it."""
         if self._is_readable(entry) and (item := self._item(entry, outline)):
             with self._adding:
+                self._batch.add(item)
                 self._added.add(item.key)
-                self._batch.append(item)
-                self._batch_size += item.size
-                if self._batch_size > self._full_batch():
+                if self._batch.size > self._full_batch():
                     self._submit()
 
     def flush(self) -> None:
         """Few files are still to come, so the child need not wait for a full batch."""
         with self._adding:
-            if self._total and self._batch_size > LEAST_BATCH // 10:
+            if self._total and self._batch.size > LEAST_BATCH // 10:
                 self._submit()
 
     def update(self, progress: Progress, name_of: Callable[[Entry], str] | None = None) -> list[str]:
@@ -156,7 +155,7 @@ class Index:
                 source = str(error)
         elif shown:
             source = shown
-        elif outline and sum(self._sizes) < _MOST_WAITING:
+        elif outline:
             source = outline
         url = self._privacy.blanked(entry.url.encode()).decode() if "?" in entry.url else entry.url
         size = version.body.size + _FOR_EACH_FILE
@@ -164,37 +163,30 @@ class Index:
 
     def _full_batch(self) -> int:
         """Each segment slows a query, but a large one leaves much to do if the crawl ends soon after."""
-        expected = self.to_come * (self._total + self._batch_size) // len(self._added)
+        expected = self.to_come * (self._total + self._batch.size) // len(self._added)
         return min(_MOST_BATCH, max(LEAST_BATCH, self._total // 4, expected // 2))
 
     def _submit(self) -> None:
-        items, size = self._batch, self._batch_size
-        self._batch, self._batch_size = [], 0
-        self._total += size
-        self._sizes.append(size)
+        batch = self._take_batch()
+        self._total += batch.size
+        self._building.append((self._builder.submit(batch), batch))
 
-        def let_go(future: Future[Segment | None]) -> None:
-            self._sizes.remove(size)
-            if not future.cancelled() and future.result():
-                items.clear()
-
-        future = self._builder.submit(items)
-        future.add_done_callback(let_go)
-        self._building.append((future, items))
+    def _take_batch(self) -> Batch:
+        batch, self._batch = self._batch, Batch(self.pieces.folder)
+        return batch
 
     def _finish(self, progress: Progress) -> None:
         """The child works from the front of the queue, and this process from the back."""
         if self._batch:
-            self._building.append((Future(), self._batch))
-            self._batch, self._batch_size = [], 0
-        for place, (future, items) in reversed(list(enumerate(self._building))):
+            self._building.append((Future(), self._take_batch()))
+        for place, (future, batch) in reversed(list(enumerate(self._building))):
             while not future.cancel() and not wait([future], _SECONDS_BETWEEN_LOOKS).done:
                 self._report(progress)
             self._report(progress)
             if future.cancelled() or not future.result():
                 built: Future[Segment | None] = Future()
-                built.set_result(self._builder.build(items, lambda: self._report(progress)))
-                self._building[place] = built, []
+                built.set_result(self._builder.build(batch, lambda: self._report(progress)))
+                self._building[place] = built, batch
 
     def _report(self, progress: Progress) -> None:
         progress(sum(len(segment.keys) for segment in self._built()), len(self._added))
