@@ -8,12 +8,12 @@ from typing import Literal
 
 from harvest import registry
 from harvest.config.schema import Config
-from harvest.data.records import Entry
+from harvest.data.records import Entry, Version
 from harvest.errors import StoppedError
 from harvest.events import Statistics, Tally
 from harvest.parse.model import NEEDED, Kind
 
-Counted = Literal["queued", "in_flight", "unchanged", "redirected", "retried", "failed"]
+Counted = Literal["queued", "in_flight", "saved", "unchanged", "redirected", "retried", "failed"]
 
 _RATE_SAMPLES = 25
 
@@ -48,6 +48,9 @@ class Progress:
         with self._lock:
             self.check_room_for_a_file()
             self._tally(entry).saved += 1
+
+    def take_back(self, entry: Entry, answer: Version) -> None:
+        self.count(entry, "saved" if answer.body else "redirected" if answer.redirect else "failed", -1)
 
     def count_taken_up(self, entry: Entry) -> None:
         with self._lock:

@@ -137,6 +137,14 @@ class DataManager(ProjectReader):
         """Its answer in this run no longer counts."""
         self._conclude(entry, Outcome.WAITING, entry.verdict)
 
+    def take_back(self, entry: Entry) -> None:
+        """Forget its last answer, which never became its copy, so that the next one takes that place."""
+        with self.lock:
+            *earlier, last = self.versions(entry)
+            entry.changed = earlier[-1].run
+            self._conclude(entry, Outcome.WAITING, None)
+            self.drop_versions(entry, [last])
+
     # What the server answered. No answer removes a copy: it only adds a version.
 
     def skip(self, entry: Entry, verdict: Verdict, relative: Entry | None = None) -> None:

@@ -83,6 +83,7 @@ def _superseded(versions: list[Version], keep: History) -> list[Version]:
     current = last_copy(versions)
     # A held version that is still the latest answer has not been superseded; it awaits `--accept`.
     older = [version for version in versions[:-1] if version.body and version is not current]
+    older.sort(key=lambda version: not version.held)  # a stand-in must not push out a real version
     cutoff = math.inf if keep.keep_for is None else time.time() - keep.keep_for
     spare = older[: max(0, len(older) - (keep.keep_versions or 0))]
     return [version for version in spare if _successor(versions, version).time < cutoff]

@@ -79,9 +79,5 @@ class Doubts(Phase):
 def close_earlier_doubts(data: DataManager) -> None:
     """Call it when a new run begins. It asks for these URLs again."""
     for entry in data.catalog:
-        leave_unsettled(data, entry)
-
-
-def leave_unsettled(data: DataManager, entry: Entry) -> None:
-    if entry.rule == DOUBT:
-        data.revise(entry, *_NEVER_SETTLED)
+        if entry.rule == DOUBT:
+            data.revise(entry, *_NEVER_SETTLED)

@@ -1,94 +1,133 @@
-"""The phase that finds out whether a fault of the site began or ended in the middle of the run.
+"""The phase that finds out, by control requests, whether a fault of the site covered only a part of the run.
 
-The judge knows a break-in or an outage by how much of the site it took. One that covered only a part
-of the run would pass for honest edits.
+The judge knows a break-in or an outage by how much of the site it took. One that began or ended in the
+middle of the run would pass for honest edits.
 """
 
-from msgspec import Struct
+from collections import defaultdict
 
-from harvest import registry
+from harvest import registry, urls
+from harvest.crawl.frontier.queues import Frontier
 from harvest.crawl.frontier.walk import Walk
 from harvest.data.manager import DataManager
 from harvest.data.records import DOUBT, Entry, Outcome
+from harvest.fetch.controls import Controls
+from harvest.fetch.evidence import StoredEvidence
+from harvest.net.connector import Connector
+from harvest.net.messages import Request
+from harvest.options import RunOptions
 from harvest.parse import media
+from harvest.parse.model import Kind
+from harvest.parse.profile import share_kept, words
+from harvest.parse.text import visible_text
+from harvest.progress import Progress
+from harvest.rules.judge.reply import held
 from harvest.rules.scope import Scope
-from harvest.run.doubts import leave_unsettled
 from harvest.run.phase import Phase
 
-_SAMPLE = 3
-_MANY_LOSSES = 10  # fewer are worth no requests in a run that went without a break
+_SAMPLE = 5
+_LEAST_LOSSES = 3  # fewer are worth no requests in a run that went without a break
+_LEAST_TURNED = 2  # one page may be another on every visit
 
-
-class _Group(Struct):
-    """Pages that the run found all lost, or all sound."""
-
-    pages: list[Entry]
-    are_lost: bool
-
-    @property
-    def sample(self) -> list[Entry]:
-        return self.pages[:: max(1, len(self.pages) // _SAMPLE)][:_SAMPLE]
+_SITE_TURNED = held("turned", "pages that were good earlier in this run have lost their content too")
 
 
 class Recheck(Phase):
     def __init__(self) -> None:
+        self._controls = Controls()
         self._data = registry.get(DataManager)
+        self._evidence = registry.get(StoredEvidence)
+        self._frontier = registry.get(Frontier)
+        self._progress = registry.get(Progress)
         self._scope = registry.get(Scope)
         self._walk = registry.get(Walk)
-        self._last = self._data.last_run()
-        self._sampled: list[_Group] = []
-        self._met: set[Entry] = set()
-        self._inherited: set[Entry] = set()
-        # Once for a run, or one that a limit keeps stopping would never get through them.
-        last = self._last
-        if last and last.state != "finished" and self._data.note("rechecked", int) != last.number:
-            self._inherited.update(filter(_is_open_loss, self._data.catalog))
+        self._wanted = registry.get(Connector).is_live and not registry.get(RunOptions).accept
+        self._last = last = self._data.last_run()
+        self._inherited = set(filter(self._is_lost, self._data.catalog)) if last else set()
+        self._checked = set(self._inherited) if last and last.state == "finished" else set()
+
+    def begin(self) -> None:
+        if not self._is_resumed():
+            self._inherited, self._checked = set(), set()
 
     def advance(self) -> bool:
+        if not (self._wanted and self._last):
+            return False
+        lost = [
+            e for e in self._data.catalog if self._is_lost(e) and e not in self._checked and self._counts(e)
+        ]
+        if len(lost) < (1 if self._is_resumed() else _LEAST_LOSSES):
+            return False
+        # Once for a run, or one that a limit keeps stopping might never end.
+        if self._data.note("asked again", int) != self._data.run and self._any_has_recovered(lost):
+            self._ask_again(lost)
+            return True
+        self._checked.update(lost)
+        if self._site_has_turned():
+            with self._data.lock:
+                for entry in lost:
+                    self._data.revise(entry, *_SITE_TURNED)
+        return False
+
+    def _any_has_recovered(self, lost: list[Entry]) -> bool:
+        """A fault takes a stretch of time, so each kind of loss is sampled in the order of its answers."""
+        kinds = defaultdict(list)
+        for entry in sorted(lost, key=lambda entry: self._data.versions(entry)[-1].time):
+            kinds[entry.code, entry in self._inherited].append(entry)
+        return any(self._now_differs(entry) for kind in kinds.values() for entry in _spread(kind))
+
+    def _site_has_turned(self) -> bool:
+        sound = _spread([entry for entry in self._data.catalog if _is_sound(entry) and self._counts(entry)])
+        return sum(map(self._now_differs, sound)) >= _LEAST_TURNED
+
+    def _ask_again(self, lost: list[Entry]) -> None:
         with self._data.lock:
-            due = self._overturned() or self._samples()
-            for entry in due:
-                leave_unsettled(self._data, entry)
-                self._data.ask_again(entry)
+            self._data.put_note("asked again", self._data.run)
+            for entry in lost:
+                if entry not in self._inherited:
+                    self._progress.take_back(entry, self._data.versions(entry)[-1])
+                self._data.take_back(entry)
                 self._walk.queue(entry)
-        return bool(due)
 
-    def _overturned(self) -> list[Entry]:
-        """The rest of each group whose sample no longer answers as it did."""
-        groups, self._sampled = self._sampled, []
-        turned = [group for group in groups if any(_is_lost(page) != group.are_lost for page in group.sample)]
-        self._met.update(page for group in turned for page in group.pages)
-        return [page for group in turned for page in group.pages if page not in group.sample]
+    def _now_differs(self, entry: Entry) -> bool:
+        """From its last answer. A request that fails is no evidence."""
+        last = self._data.versions(entry)[-1]
+        seen = self._controls.ask(Request(entry.url, headers=last.conditions if last.body else {}))
+        if seen is None or seen.response.status in (304, 429) or seen.response.status >= 500:
+            return False
+        if seen.response.status // 100 != last.status // 100:
+            return True
+        if not (seen.document and last.body):
+            return False
+        own = self._evidence.profile(last).words - self._evidence.common_words()
+        return share_kept(own, words(visible_text(seen.content, last.media_type, last.charset))) < 0.5
 
-    def _samples(self) -> list[Entry]:
-        """Pages of both kinds, and all that was lost before the run was last stopped."""
-        if not self._last:
-            return []
-        lost = [e for e in self._data.catalog if _is_open_loss(e) and e not in self._met and self._counts(e)]
-        is_resumed = self._walk.answers_since <= self._last.number
-        if len(lost) < (1 if is_resumed else _MANY_LOSSES):
-            return []
-        self._met.update(lost)
-        inherited = self._inherited.intersection(lost) if is_resumed else set()
-        if inherited:
-            self._data.put_note("rechecked", self._data.run)
-        sound = [e for e in self._data.catalog if _is_sound(e) and self._counts(e)]
-        self._sampled = [_Group(sound, False), _Group([e for e in lost if e not in inherited], True)]
-        due = [page for group in self._sampled for page in group.sample]
-        return due + [entry for entry in lost if entry in inherited]
+    def _is_resumed(self) -> bool:
+        return self._last is not None and self._walk.answers_since <= self._last.number
+
+    def _is_lost(self, entry: Entry) -> bool:
+        """It has a copy, and the latest run has found it gone, or has a doubt about the page."""
+        in_doubt = entry.rule == DOUBT and media.is_page(entry.media_type)
+        is_gone = entry.outcome == Outcome.GONE and bool(entry.media_type)
+        return (in_doubt or is_gone) and entry.changed == self._data.run
 
     def _counts(self, entry: Entry) -> bool:
-        return self._walk.takes_in(entry) and self._walk.is_answered(entry) and self._scope.on_site(entry.url)
-
-
-def _is_lost(entry: Entry) -> bool:
-    return bool(entry.media_type) and entry.outcome in (Outcome.HELD, Outcome.GONE)
-
-
-def _is_open_loss(entry: Entry) -> bool:
-    """Those that are held for good stay so. Asked for again, a few of them would pass for edits."""
-    return _is_lost(entry) and (entry.outcome == Outcome.GONE or entry.rule == DOUBT)
+        return (
+            self._walk.takes_in(entry)
+            and self._walk.is_answered(entry)
+            and entry.url.startswith(urls.WEB_SCHEMES)
+            and self._scope.on_site(entry.url)
+            and not self._frontier.has_given_up(urls.origin(entry.url))
+        )
 
 
 def _is_sound(entry: Entry) -> bool:
-    return media.is_page(entry.media_type) and entry.outcome == Outcome.SAVED
+    """A cache may serve a start page through a fault."""
+    is_start = entry.accepted & Kind.START
+    return entry.outcome == Outcome.SAVED and media.is_page(entry.media_type) and not is_start
+
+
+def _spread(entries: list[Entry]) -> list[Entry]:
+    """The first, the last, and some between."""
+    places = {step * (len(entries) - 1) // (_SAMPLE - 1) for step in range(_SAMPLE)}
+    return [entries[place] for place in sorted(places)] if entries else []

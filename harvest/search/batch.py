@@ -37,7 +37,7 @@ class Batch:
     """The items of one segment. They wait in a nameless file, as the crawl may be far ahead of the index."""
 
     def __init__(self, folder: Path) -> None:
-        self._file = SpooledTemporaryFile(_MOST_IN_MEMORY, dir=folder)  # noqa: SIM115
+        self._file = SpooledTemporaryFile(_MOST_IN_MEMORY, dir=str(folder))  # noqa: SIM115
         self._places: list[tuple[str, int, int]] = []  # a URL, and the start and length of its item
         self.size = 0  # of the files that they stand for
 

@@ -1,11 +1,12 @@
 """A fault of the site that covers only a part of a run is not taken for honest edits."""
 
+import itertools
 from collections import Counter
 
 import pytest
 
 from tests.crawl.test_judge import ARTICLES, article, blog, each, good, themed  # noqa: F401
-from tests.support.server import Reply, moved
+from tests.support.server import Reply, moved, one_by_one
 from tests.support.sites import words
 
 FAULTS = {
@@ -63,16 +64,53 @@ def test_held_pages_count_against_those_that_a_resume_tries_again(mirror, saved)
     assert (mirror.command("resume").status, left_after_pruning(mirror)) == (3, 31)
 
 
-def test_honest_edits_get_through_a_run_that_a_limit_keeps_stopping(mirror, saved):
-    saved.routes |= each(rewritten, ARTICLES[:12])
-    results = [mirror.command(verb, limits={"files": 5}) for verb in ["refresh", *["resume"] * 8]]
-    assert results[-1].status == 0
-    assert all("NEW" in results[-1].text(saved.url + path[1:]) for path in ARTICLES[:12])
+@pytest.mark.parametrize("fault", ["spam", "missing"])
+def test_a_fault_in_half_the_site_costs_no_page_that_was_fetched_before(mirror, saved, fault):
+    saved.routes |= each(lambda path: article(path) + "!")
+    mirror.command("refresh", limits={"files": 28})
+    saved.routes |= each(FAULTS[fault], ARTICLES[15:])
+    assert (mirror.command("resume").status, left_after_pruning(mirror)) == (3, 31)
 
 
-@pytest.mark.parametrize(("edits", "repeats"), [(9, 0), (12, 6)])
+def test_a_retry_after_a_finished_run_asks_only_for_what_failed(mirror, saved):
+    saved.routes |= {"/a/28": Reply(status=404), "/a/29": Reply(status=500)}
+    mirror.command("refresh")
+    saved.routes |= each(FAULTS["spam"], ARTICLES[:15]) | each(article, ["/a/29"])
+    saved.seen.clear()
+    assert (mirror.command("resume").status, saved.asked()) == (0, ["/a/29"])
+
+
+@pytest.mark.parametrize("fault", ["spam", "missing"])
+def test_other_losses_do_not_hide_a_brief_fault(mirror, saved, fault):
+    saved.routes |= each(FAULTS["missing"], ARTICLES[:20:2])
+    mirror.command("refresh")
+    saved.routes |= each(lambda path: rewritten(path) + "GOOD", ARTICLES[1:18:2])
+    saved.routes |= each(lambda path: one_by_one(FAULTS[fault](path), article(path)), ARTICLES[26:])
+    result = mirror.command("refresh")
+    assert (result.status, left_after_pruning(mirror)) == (0, 21)
+    assert "9 new or changed, 14 unchanged" in result.stdout
+
+
+def test_edits_and_random_pages_get_through_a_run_that_a_limit_keeps_stopping(mirror, blog):  # noqa: F811
+    mirror(blog.url, history={"keep_versions": 1}, threads=1)
+    visits = itertools.count()
+    blog.routes |= each(rewritten, ARTICLES[:8]) | {"/a/0": lambda request: rewritten(str(next(visits)))}
+    verbs = ["refresh", *["resume"] * 8]
+    assert 0 in (mirror.command(verb, limits={"files": 3}).status for verb in verbs)
+    assert "8 changed" in mirror.command("diff").stdout
+
+
+def test_a_held_reply_pushes_no_real_version_out_of_the_history(mirror, blog):  # noqa: F811
+    for page in (article("/a/0"), "", article("/a/0") + "!"):
+        blog.routes["/a/0"] = page
+        result = mirror(blog.url, history={"keep_versions": 1})
+    with result.data() as data:
+        assert [version.run for version in data.versions(data.catalog.find(blog.url + "a/0"))] == [1, 3]
+
+
+@pytest.mark.parametrize(("edits", "repeats"), [(2, 0), (12, 10)])
 def test_honest_edits_cost_few_requests(mirror, saved, edits, repeats):
     saved.seen.clear()
     saved.routes |= each(rewritten, ARTICLES[:edits])
-    assert mirror.command("refresh").status == 0
+    assert f"{edits} new or changed, {33 - edits} unchanged" in mirror.command("refresh").stdout
     assert sum(times - 1 for times in Counter(saved.asked()).values()) == repeats

@@ -119,6 +119,9 @@ class Frontier:
                 host.on_hold = False
                 self._list(host)
 
+    def has_given_up(self, origin: str) -> bool:
+        return origin in self._hosts and bool(self._hosts[origin].given_up)
+
     def experience(self) -> dict[str, Experience]:
         """By origin, where the limit is more than a host begins with."""
         with self._lock:
