@@ -28,7 +28,7 @@ def login_command(target: str, projects: Path | None, name: str | None) -> None:
     starts = [url for url in plan.config.url if url.startswith(urls.WEB_SCHEMES)]
     if not starts:
         raise UsageError(f"{plan.config.url[0]} is not a website, so there is nothing to sign in to")
-    program()  # says what is missing, before a window is promised
+    program(for_a_person=True)  # says what is missing, before a window is promised
     say(f"Opening {starts[0]}. Sign in there, then close the window.")
     hosts = {urls.host(url) for url in starts}
     hosts |= {host.removeprefix("www.") for host in hosts} | {f"www.{host}" for host in hosts}

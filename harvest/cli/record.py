@@ -25,5 +25,5 @@ def record_command(project: Project, settings: tuple[str, ...], reporter: Report
     plan = plan_for_project(project, settings)
     if not any(url.startswith(urls.WEB_SCHEMES) for url in plan.config.url):
         raise UsageError(f"{plan.config.url[0]} is not a website, so there is nothing to record")
-    program()  # says what is missing, before anything is fetched
+    program(for_a_person=True)  # says what is missing, before anything is fetched
     return run_in_foreground(plan, RunOptions(resume_only=True, record=True), reporter)

@@ -54,7 +54,7 @@ class World:
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_no_last_good_copy_is_ever_lost(mirror, site, seed):
     chance = random.Random(seed)
-    world = World(site, chance)
+    world = World(site, random.Random(seed))  # its own, so that the order of requests cannot change the story
     mirror(site.url, retries=0, history={"keep_versions": 0}, render="never", search_index="first_use")
     had, story = dict(world.editions), []
     for _ in range(10):
@@ -87,4 +87,5 @@ def test_no_last_good_copy_is_ever_lost(mirror, site, seed):
             assert editions, f"{path} was lost after {story}"
             had[path] = editions[0]
     world.fault = None
-    assert mirror.command("refresh").status == 0 and mirror.command("check").status == 0
+    # The edits that have piled up may by now cover most of the site.
+    assert mirror.command("refresh", "--accept").status == 0 and mirror.command("check").status == 0

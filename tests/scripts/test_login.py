@@ -13,7 +13,7 @@ CLOSES = "<script>close()</script>"
 def person(chromium, tmp_path, monkeypatch):
     """The real browser without its window. The site's page closes itself, as a person would close it."""
     wrapper = tmp_path / "browser"
-    wrapper.write_text(f'#!/bin/sh\nexec {shlex.quote(program())} --headless "$@"\n')
+    wrapper.write_text(f'#!/bin/sh\nexec {shlex.quote(program(for_a_person=True))} --headless "$@"\n')
     wrapper.chmod(0o755)
     monkeypatch.setenv("HARVEST_BROWSER", str(wrapper))
 

@@ -7,6 +7,7 @@ from itertools import count
 import pytest
 
 from harvest.data.records import Entry, Rendered
+from harvest.render.browser.launch import program
 from harvest.render.sampling import Sampler
 from tests.scripts.conftest import data, js, shows
 from tests.support.server import Reply, html, image, linking, moved
@@ -35,7 +36,9 @@ def test_a_template_is_rendered_for_as_long_as_that_pays():
     assert sampled(1000, lambda visit: visit % 2 == 0) == 1000
 
 
-def test_an_app_is_found_kept_and_refreshed(site, mirror, tab, monkeypatch):
+@pytest.mark.parametrize("whole_browser", [False, True])
+def test_an_app_is_found_kept_and_refreshed(site, mirror, tab, monkeypatch, whole_browser):
+    monkeypatch.setenv("HARVEST_BROWSER", program(for_a_person=whole_browser))
     site.routes = {"/": APP, "/two": APP, "/three": APP, "/api/": data('{"say": "one", "next": "two"}')}
     site.routes |= {"/api/two": data('{"say": "two"}'), "/api/three": data('{"say": "three"}')}
     result = mirror(site.url)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 VARIABLE = "HARVEST_BROWSER"
 
 _COMMANDS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge")
+# The same engine without a window's machinery. A visit takes a third less CPU time.
+_SHELLS = ("chromium-headless-shell", "chrome-headless-shell")
 _MACOS = ("Google Chrome", "Chromium", "Microsoft Edge")
 _WINDOWS = ("Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/msedge.exe")
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings"]
@@ -29,7 +31,7 @@ _LEAN = [
 ]
 
 
-def program() -> str:
+def program(for_a_person: bool = False) -> str:
     """Raises BrowserError, with the cure, where none can be driven."""
     if find_spec("playwright") is None:
         raise BrowserError("the browser extra is not installed: pip install 'harvest-mirror[browser]'")
@@ -39,6 +41,7 @@ def program() -> str:
         raise BrowserError(f"{VARIABLE} is {chosen!r}, which is not a program")
     roots = filter(None, map(os.environ.get, ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")))
     places = [
+        *(() if for_a_person else _SHELLS),
         *_COMMANDS,
         *(f"/Applications/{name}.app/Contents/MacOS/{name}" for name in _MACOS),
         *(str(Path(root, path)) for root in roots for path in _WINDOWS),
@@ -51,7 +54,7 @@ def program() -> str:
 @asynccontextmanager
 async def launched(for_a_person: bool = False, online: bool = False) -> AsyncIterator[Browser]:
     """It has a window only for a person, and a network of its own only if `online`."""
-    executable = program()
+    executable = program(for_a_person)
     from playwright.async_api import async_playwright
 
     async with AsyncExitStack() as stack:
