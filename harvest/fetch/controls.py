@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from harvest import registry
+from harvest import registry, urls
 from harvest.config.schema import Config
 from harvest.data.records import Entry
 from harvest.errors import FetchError
+from harvest.fetch.robots import Robots
 from harvest.net.connector import Connector
 from harvest.net.messages import Request, Response
 from harvest.parse import media
@@ -37,11 +38,12 @@ class Controls:
         self._connector = registry.get(Connector)
         self._delay = registry.get(Config).delay
         self._progress = registry.get(Progress)
+        self._robots = registry.get(Robots)
         self._stop = registry.get(Stop)
 
     def ask(self, request: Request) -> Seen | None:
         """None if no answer comes."""
-        self._stop.sleep(self._delay)
+        self._pause(request.url)
         try:
             with self._connector.open(request) as response:
                 self._progress.count_reply()
@@ -56,7 +58,7 @@ class Controls:
 
     def data(self, url: str, limit: int) -> Seen | None:
         """Of any type, behind any redirects."""
-        self._stop.sleep(self._delay)
+        self._pause(url)
         try:
             _, response, content = self._connector.fetch(Request(url, accept="application/json"), limit)
         except FetchError:
@@ -68,3 +70,6 @@ class Controls:
     def links_on(self, page: Entry) -> set[str] | None:
         seen = self.ask(Request(page.url))
         return set(map(self._canonical, seen.document.urls)) if seen and seen.document else None
+
+    def _pause(self, url: str) -> None:
+        self._stop.sleep(max(self._delay, self._robots.crawl_delay(urls.origin(url))))

@@ -47,21 +47,27 @@ class Robots:
         if origin in self._by_origin:  # the old rules serve meanwhile, and for a while if this fails
             self._good_until[origin] = time.time() + _SECONDS_AFTER_FAILURE
         text = self._fetch(origin)
-        rules = self._by_origin[origin] = read_robots(text, PRODUCT_TOKEN) if text else None
+        self._by_origin[origin] = read_robots(text, PRODUCT_TOKEN) if text else None
         self._good_until[origin] = time.time() + MAX_AGE
+        return self.crawl_delay(origin)
+
+    def crawl_delay(self, origin: str) -> float:
+        rules = self._last_known(origin)
         return max(0, rules.crawl_delay(PRODUCT_TOKEN) or 0) if rules else 0
 
     def sitemaps(self, origin: str) -> list[str]:
-        rules = self._by_origin.get(origin)
-        if origin not in self._by_origin and self._mode != "false":  # a resume with nothing else left to do
-            rules = read_robots(
-                (self._data.note(f"robots/{origin}", _Stored) or _Stored()).text, PRODUCT_TOKEN
-            )
+        rules = self._last_known(origin)
         return list(rules.sitemaps) if rules else []
 
     def objection(self, entry: Entry) -> Verdict | None:
         rules = self._by_origin.get(urls.origin(entry.url))
         return robots_objection(rules, entry) if rules and robots_bind(self._mode, entry) else None
+
+    def _last_known(self, origin: str) -> Protego | None:
+        if origin in self._by_origin or self._mode == "false":
+            return self._by_origin.get(origin)
+        stored = self._data.note(f"robots/{origin}", _Stored)  # a resume with nothing else left to do
+        return read_robots(stored.text, PRODUCT_TOKEN) if stored else None
 
     def _fetch(self, origin: str) -> str:
         stored = self._data.note(f"robots/{origin}", _Stored) or _Stored()

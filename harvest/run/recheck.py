@@ -8,20 +8,21 @@ from collections import defaultdict
 
 from harvest import registry, urls
 from harvest.crawl.frontier.queues import Frontier
+from harvest.crawl.frontier.redirects import Redirects
 from harvest.crawl.frontier.walk import Walk
 from harvest.data.manager import DataManager
-from harvest.data.records import DOUBT, Entry, Outcome
-from harvest.fetch.controls import Controls
+from harvest.data.records import DOUBT, Entry, Outcome, Version
+from harvest.fetch.controls import Controls, Seen
 from harvest.fetch.evidence import StoredEvidence
 from harvest.net.connector import Connector
-from harvest.net.messages import Request
+from harvest.net.messages import Request, accept_for
 from harvest.options import RunOptions
 from harvest.parse import media
 from harvest.parse.model import Kind
-from harvest.parse.profile import share_kept, words
+from harvest.parse.profile import words
 from harvest.parse.text import visible_text
 from harvest.progress import Progress
-from harvest.rules.judge.reply import held
+from harvest.rules.judge.reply import SOME_WORDS, Finding, held
 from harvest.rules.scope import Scope
 from harvest.run.phase import Phase
 
@@ -30,6 +31,7 @@ _LEAST_LOSSES = 3  # fewer are worth no requests in a run that went without a br
 _LEAST_TURNED = 2  # one page may be another on every visit
 
 _SITE_TURNED = held("turned", "pages that were good earlier in this run have lost their content too")
+_UNCONFIRMED = held("unconfirmed", "it had lost its content, and a second request did not confirm that")
 
 
 class Recheck(Phase):
@@ -39,6 +41,7 @@ class Recheck(Phase):
         self._evidence = registry.get(StoredEvidence)
         self._frontier = registry.get(Frontier)
         self._progress = registry.get(Progress)
+        self._redirects = Redirects()
         self._scope = registry.get(Scope)
         self._walk = registry.get(Walk)
         self._wanted = registry.get(Connector).is_live and not registry.get(RunOptions).accept
@@ -58,49 +61,90 @@ class Recheck(Phase):
         ]
         if len(lost) < (1 if self._is_resumed() else _LEAST_LOSSES):
             return False
+        answers = {entry: self._ask(entry) for entry in self._sample(lost)}
         # Once for a run, or one that a limit keeps stopping might never end.
-        if self._data.note("asked again", int) != self._data.run and self._any_has_recovered(lost):
+        may_ask_again = self._data.note("asked again", int) != self._data.run
+        if may_ask_again and any(seen and self._is_back(entry, seen) for entry, seen in answers.items()):
             self._ask_again(lost)
             return True
         self._checked.update(lost)
         if self._site_has_turned():
-            with self._data.lock:
-                for entry in lost:
-                    self._data.revise(entry, *_SITE_TURNED)
+            self._hold(lost, _SITE_TURNED)
+        elif not any(answers.values()):
+            self._hold(lost, _UNCONFIRMED)
+        else:
+            earlier = {entry: answers[entry] for entry in self._inherited.intersection(answers)}
+            self._hold([e for e, seen in earlier.items() if not seen or self._differs(e, seen)], _UNCONFIRMED)
         return False
 
-    def _any_has_recovered(self, lost: list[Entry]) -> bool:
+    def _sample(self, lost: list[Entry]) -> list[Entry]:
         """A fault takes a stretch of time, so each kind of loss is sampled in the order of its answers."""
         kinds = defaultdict(list)
-        for entry in sorted(lost, key=lambda entry: self._data.versions(entry)[-1].time):
+        for entry in sorted(lost, key=lambda entry: self._last_answer(entry).time):
             kinds[entry.code, entry in self._inherited].append(entry)
-        return any(self._now_differs(entry) for kind in kinds.values() for entry in _spread(kind))
+        return [entry for kind in kinds.values() for entry in _spread(kind, _SAMPLE)]
 
     def _site_has_turned(self) -> bool:
-        sound = _spread([entry for entry in self._data.catalog if _is_sound(entry) and self._counts(entry)])
-        return sum(map(self._now_differs, sound)) >= _LEAST_TURNED
+        sound = [entry for entry in self._data.catalog if _is_sound(entry) and self._counts(entry)]
+        # Only a page that has kept its text since an earlier run is known to be steady.
+        steady = [e for e in _spread(sound, 10 * _SAMPLE) if self._data.copy(e, self._data.run - 1)]
+        answers = ((entry, self._ask(entry)) for entry in _spread(steady, _SAMPLE))
+        return sum(self._differs(entry, seen) for entry, seen in answers if seen) >= _LEAST_TURNED
+
+    def _hold(self, entries: list[Entry], finding: Finding) -> None:
+        with self._data.lock:
+            for entry in entries:
+                self._data.revise(entry, *finding)
 
     def _ask_again(self, lost: list[Entry]) -> None:
         with self._data.lock:
             self._data.put_note("asked again", self._data.run)
             for entry in lost:
                 if entry not in self._inherited:
-                    self._progress.take_back(entry, self._data.versions(entry)[-1])
+                    self._progress.take_back(entry, self._last_answer(entry))
                 self._data.take_back(entry)
                 self._walk.queue(entry)
 
-    def _now_differs(self, entry: Entry) -> bool:
-        """From its last answer. A request that fails is no evidence."""
-        last = self._data.versions(entry)[-1]
-        seen = self._controls.ask(Request(entry.url, headers=last.conditions if last.body else {}))
-        if seen is None or seen.response.status in (304, 429) or seen.response.status >= 500:
+    def _ask(self, entry: Entry) -> Seen | None:
+        """As the crawl asked. None if the request fails."""
+        if self._frontier.has_given_up(urls.origin(entry.url)):
+            return None
+        last = self._last_answer(entry)
+        conditions = last.conditions if last.body else {}
+        request = Request(
+            entry.url, self._redirects.referer(entry), conditions, accept=accept_for(entry.accepted)
+        )
+        request.defers_cookies = True
+        seen = self._controls.ask(request)
+        return seen if seen and seen.response.status != 429 and seen.response.status < 500 else None
+
+    def _is_back(self, entry: Entry, seen: Seen) -> bool:
+        """Whether it shows its copy again."""
+        copy = self._data.copy(entry)
+        if copy is None or seen.response.status != 200:
             return False
-        if seen.response.status // 100 != last.status // 100:
-            return True
-        if not (seen.document and last.body):
+        is_same = self._has_same_text(copy, seen)
+        return not self._last_answer(entry).body if is_same is None else is_same
+
+    def _differs(self, entry: Entry, seen: Seen) -> bool:
+        if seen.response.status == 304:
             return False
-        own = self._evidence.profile(last).words - self._evidence.common_words()
-        return share_kept(own, words(visible_text(seen.content, last.media_type, last.charset))) < 0.5
+        last = self._last_answer(entry)
+        return seen.response.status // 100 != last.status // 100 or self._has_same_text(last, seen) is False
+
+    def _has_same_text(self, version: Version, seen: Seen) -> bool | None:
+        """None where there are too few words to tell."""
+        if not (seen.document and version.body):
+            return None
+        common = self._evidence.common_words()
+        before = self._evidence.profile(version).words - common
+        now = words(visible_text(seen.content, version.media_type, version.charset)) - common
+        if max(len(before), len(now)) < SOME_WORDS:
+            return None
+        return 2 * len(before & now) >= max(len(before), len(now))
+
+    def _last_answer(self, entry: Entry) -> Version:
+        return self._data.versions(entry)[-1]
 
     def _is_resumed(self) -> bool:
         return self._last is not None and self._walk.answers_since <= self._last.number
@@ -117,7 +161,6 @@ class Recheck(Phase):
             and self._walk.is_answered(entry)
             and entry.url.startswith(urls.WEB_SCHEMES)
             and self._scope.on_site(entry.url)
-            and not self._frontier.has_given_up(urls.origin(entry.url))
         )
 
 
@@ -127,7 +170,7 @@ def _is_sound(entry: Entry) -> bool:
     return entry.outcome == Outcome.SAVED and media.is_page(entry.media_type) and not is_start
 
 
-def _spread(entries: list[Entry]) -> list[Entry]:
+def _spread(entries: list[Entry], most: int) -> list[Entry]:
     """The first, the last, and some between."""
-    places = {step * (len(entries) - 1) // (_SAMPLE - 1) for step in range(_SAMPLE)}
+    places = {step * (len(entries) - 1) // (most - 1) for step in range(most)}
     return [entries[place] for place in sorted(places)] if entries else []

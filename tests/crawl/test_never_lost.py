@@ -82,6 +82,7 @@ def test_no_last_good_copy_is_ever_lost(mirror, site, seed):
             mirror.command(step)
         result = mirror.command("relink")
         for path in PAGES:
+            assert result.file(site.url + path[1:]), f"{path} has no file after {story}"
             text = result.text(site.url + path[1:])
             editions = [n for n in range(had[path], world.editions[path] + 1) if world.text(path, n) in text]
             assert editions, f"{path} was lost after {story}"

@@ -91,10 +91,9 @@ def test_other_losses_do_not_hide_a_brief_fault(mirror, saved, fault):
     assert "9 new or changed, 14 unchanged" in result.stdout
 
 
-def test_edits_and_random_pages_get_through_a_run_that_a_limit_keeps_stopping(mirror, blog):  # noqa: F811
+def test_edits_get_through_a_run_that_a_limit_keeps_stopping(mirror, blog):  # noqa: F811
     mirror(blog.url, history={"keep_versions": 1}, threads=1)
-    visits = itertools.count()
-    blog.routes |= each(rewritten, ARTICLES[:8]) | {"/a/0": lambda request: rewritten(str(next(visits)))}
+    blog.routes |= each(rewritten, ARTICLES[:8])
     verbs = ["refresh", *["resume"] * 8]
     assert 0 in (mirror.command(verb, limits={"files": 3}).status for verb in verbs)
     assert "8 changed" in mirror.command("diff").stdout
@@ -114,3 +113,41 @@ def test_honest_edits_cost_few_requests(mirror, saved, edits, repeats):
     saved.routes |= each(rewritten, ARTICLES[:edits])
     assert f"{edits} new or changed, {33 - edits} unchanged" in mirror.command("refresh").stdout
     assert sum(times - 1 for times in Counter(saved.asked()).values()) == repeats
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("fault_comes_first", [False, True])
+def test_a_page_that_changes_twice_over_a_break_keeps_its_copy(mirror, saved, fault, fault_comes_first):
+    first, second = (FAULTS[fault], rewritten) if fault_comes_first else (rewritten, FAULTS[fault])
+    saved.routes |= each(first, ARTICLES[:2]) | each(lambda path: article(path) + "!", ARTICLES[2:])
+    mirror.command("refresh", limits={"files": 15})
+    saved.routes |= each(second, ARTICLES[:2])
+    assert (mirror.command("resume").status, left_after_pruning(mirror)) == (3, 31)
+
+
+def test_pages_that_are_new_on_every_visit_are_no_sign_of_a_fault(mirror, saved):
+    visits, new = itertools.count(), [f"/p/{n}" for n in range(30)]
+    saved.routes |= each(lambda path: lambda request: rewritten(str(next(visits))), [*new, *ARTICLES[:6]])
+    saved.routes["/"] += "".join(f"<a href={path}>x</a>" for path in new)
+    saved.seen.clear()
+    assert mirror.command("refresh").status == 0
+    assert len(saved.asked()) - len(set(saved.asked())) < 15
+
+
+def test_control_requests_are_made_as_those_of_the_crawl(mirror, saved):
+    saved.routes |= each(
+        lambda path: lambda seen: article(path) if seen.headers["Referer"] else Reply(status=403)
+    )
+    saved.routes |= each(FAULTS["missing"], ARTICLES[3:12:3])
+    saved.routes["/robots.txt"] = Reply("User-agent: *\nCrawl-delay: 0.02\n", "text/plain")
+    assert mirror.command("refresh").status == 0
+    times = [seen.time for seen in saved.seen if seen.target.startswith("/a/")][-8:]
+    assert times[-1] - times[0] >= 7 * 0.02
+
+
+@pytest.mark.parametrize("status", [404, 500])
+def test_a_loss_that_cannot_be_confirmed_is_held(mirror, saved, status):
+    saved.routes |= each(FAULTS["spam"], ARTICLES[:2]) | each(lambda path: article(path) + "!", ARTICLES[2:])
+    mirror.command("refresh", limits={"files": 4})
+    saved.routes |= each(lambda path: Reply(status=status))
+    assert (mirror.command("resume").status, left_after_pruning(mirror)) == (3, 31)
