@@ -21,9 +21,10 @@ from harvest.config.shapes import config_shape
 from harvest.config.writer import typed
 from harvest.errors import ExitStatus, HarvestError, UsageError
 from harvest.events import Events, FileSaved, Working
+from harvest.net.tls_errors import ForgetfulSocket
 
 try:
-    from distributed import Client, KilledWorker, LocalCluster
+    from distributed import Client, KilledWorker, LocalCluster, Security
     from distributed.client import ClosedClientError
     from distributed.comm.addressing import get_address_host_port
 except ImportError as error:
@@ -60,12 +61,27 @@ def _valid(address: str) -> str:
     return address
 
 
+class _Security(Security):
+    """The scheduler has all its connections on one thread, so one that broke could cost it a worker."""
+
+    def get_connection_args(self, role: str) -> dict[str, Any]:
+        return _forgetful(super().get_connection_args(role))
+
+    def get_listen_args(self, role: str) -> dict[str, Any]:
+        return _forgetful(super().get_listen_args(role))
+
+
+def _forgetful(arguments: dict[str, Any]) -> dict[str, Any]:
+    arguments["ssl_context"].sslsocket_class = ForgetfulSocket
+    return arguments
+
+
 def _local_cluster(workers: int) -> LocalCluster:
     return LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
-        security=True,  # or anyone on this machine could run code in the workers
+        security=_Security.temporary(),  # or anyone on this machine could run code in the workers
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # where it serves its health, even so
         memory_limit=0,

@@ -13,6 +13,7 @@ from harvest.errors import PassingError, RefusedError
 from harvest.net.faults import CUT_HEADERS, LONG_HEADERS, MOST_HEADER_BYTES
 from harvest.net.messages import Headers, parse_headers
 from harvest.net.pace import Deadline
+from harvest.net.tls_errors import forget_errors
 
 _BUFFER = 64 * 1024
 _STATUS_LINE = re.compile(rb"\s*(HTTP/\S+)\s+([1-9][0-9][0-9])(?:\s|$)")
@@ -65,6 +66,8 @@ class Wire(io.RawIOBase):
 
     def hang_up(self) -> None:
         self.sock.close()
+        if isinstance(self.sock, ssl.SSLSocket | SSLTransport):
+            forget_errors()
 
 
 class WireResponse(http.client.HTTPResponse):
