@@ -65,10 +65,10 @@ class _Security(Security):
     """The scheduler has all its connections on one thread, so one that broke could cost it a worker."""
 
     def get_connection_args(self, role: str) -> dict[str, Any]:
-        return _forgetful(super().get_connection_args(role))
+        return _forgetful(super().get_connection_args(role))  # type: ignore[no-untyped-call]
 
     def get_listen_args(self, role: str) -> dict[str, Any]:
-        return _forgetful(super().get_listen_args(role))
+        return _forgetful(super().get_listen_args(role))  # type: ignore[no-untyped-call]
 
 
 def _forgetful(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -81,7 +81,8 @@ def _local_cluster(workers: int) -> LocalCluster:
         n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
-        security=_Security.temporary(),  # or anyone on this machine could run code in the workers
+        # Without it, anyone on this machine could run code in the workers.
+        security=_Security.temporary(),  # type: ignore[no-untyped-call]
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # where it serves its health, even so
         memory_limit=0,

@@ -82,7 +82,7 @@ class Worker:
     def _fetch(self, lease: Lease, entry: Entry) -> None:
         self._progress.check_room_for_a_file()
         versions, sent = self._data.versions_in_turn(entry), time.monotonic()
-        download = self._fetcher.ask(entry, versions, self._redirects.referer(entry))
+        download = self._fetcher.ask(entry, versions)
         with self._reading if download.content else nullcontext():
             self._frontier.vacate(lease, download.response)
             reply = self._fetcher.read(entry, versions, download)

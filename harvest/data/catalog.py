@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import count
 
-from harvest.data.records import Entry, Verdict
+from harvest.data.records import NOWHERE, Entry, Verdict
 from harvest.data.store import Store
 
 # A row holds many entries, so that a million load in seconds and a new URL costs no write of its own.
@@ -54,6 +54,20 @@ class Catalog:
                 break
             chain.append(entry)
         return chain
+
+    def redirects_to(self, entry: Entry) -> list[Entry]:
+        """`entry` and, backwards, the redirects by which the walk came to it."""
+        chain = [entry]
+        while entry.parent != NOWHERE and len(chain) <= MAX_REDIRECTS:
+            parent = self._entries[entry.parent]
+            if not parent.redirect or parent.redirect[0] != entry.id:
+                break
+            chain.append(entry := parent)
+        return chain
+
+    def referer(self, entry: Entry) -> str:
+        page = self.redirects_to(entry)[-1].parent
+        return "" if page == NOWHERE else self._entries[page].url
 
     def add(self, url: str) -> Entry:
         """The entry for `url`, new if there was none."""

@@ -10,8 +10,8 @@ from harvest.config.schema import Config
 from harvest.data.manager import DataManager
 from harvest.data.records import Entry, Outcome, Verdict
 from harvest.fetch.controls import Controls
+from harvest.fetch.requests import request_for
 from harvest.net.connector import Connector
-from harvest.net.messages import Request
 from harvest.options import RunOptions
 from harvest.parse import media
 from harvest.parse.model import Kind
@@ -109,8 +109,7 @@ class Bans:
         return [page for page in starts if page.outcome == Outcome.SAVED][:1]
 
     def _is_refused(self, page: Entry, like: Likeness) -> bool:
-        copy = self._data.copy(page)
-        seen = self._controls.ask(Request(page.url, headers=copy.conditions if copy else {}))
+        seen = self._controls.ask(request_for(page, self._data.catalog, self._data.copy(page)))
         if seen is None:
             return like == streaks.FAILURE
         title, fingerprint = (seen.document.title, seen.document.fingerprint) if seen.document else ("", 0)

@@ -14,9 +14,10 @@ from harvest.data.records import DAMAGED, Entry, Version
 from harvest.fetch.download import Download
 from harvest.fetch.posts import Posts
 from harvest.fetch.reader import Reader
+from harvest.fetch.requests import request_for
 from harvest.fetch.session import Session
 from harvest.fetch.variants import Variants
-from harvest.net.messages import Request, accept_for
+from harvest.net.messages import Request
 from harvest.options import RunOptions
 from harvest.parse import media
 from harvest.parse.model import Kind
@@ -48,14 +49,14 @@ class Fetcher:
         """It has changed, whatever its validators say."""
         self._distrusted.add(entry.id)
 
-    def ask(self, entry: Entry, versions: list[Version], referer: str) -> Download:
+    def ask(self, entry: Entry, versions: list[Version]) -> Download:
         current = _current(versions)
-        conditions = current.conditions if current and self._is_trusted(entry, current) else {}
-        request = Request(entry.url, referer, conditions, accept=accept_for(entry.accepted))
-        request.defers_cookies = bool(entry.accepted & Kind.LINK) and not entry.accepted & Kind.START
+        known = current if current and self._is_trusted(entry, current) else None
+        request = request_for(entry, self._data.catalog, known)
+        is_conditional = bool(request.headers)
         download = self._session.fetch(entry, self._posts.as_sent(request))
         download = self._from_storage(entry, request, download.response.location) or download
-        download.not_modified = bool(conditions) and download.response.status == 304
+        download.not_modified = is_conditional and download.response.status == 304
         return download
 
     def read(self, entry: Entry, versions: list[Version], download: Download) -> Reply:

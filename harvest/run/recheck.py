@@ -8,21 +8,20 @@ from collections import defaultdict
 
 from harvest import registry, urls
 from harvest.crawl.frontier.queues import Frontier
-from harvest.crawl.frontier.redirects import Redirects
 from harvest.crawl.frontier.walk import Walk
 from harvest.data.manager import DataManager
 from harvest.data.records import DOUBT, Entry, Outcome, Version
 from harvest.fetch.controls import Controls, Seen
 from harvest.fetch.evidence import StoredEvidence
+from harvest.fetch.requests import request_for
 from harvest.net.connector import Connector
-from harvest.net.messages import Request, accept_for
 from harvest.options import RunOptions
 from harvest.parse import media
 from harvest.parse.model import Kind
 from harvest.parse.profile import words
 from harvest.parse.text import visible_text
 from harvest.progress import Progress
-from harvest.rules.judge.reply import SOME_WORDS, Finding, held
+from harvest.rules.judge.reply import Finding, has_same_text, held
 from harvest.rules.scope import Scope
 from harvest.run.phase import Phase
 
@@ -41,7 +40,6 @@ class Recheck(Phase):
         self._evidence = registry.get(StoredEvidence)
         self._frontier = registry.get(Frontier)
         self._progress = registry.get(Progress)
-        self._redirects = Redirects()
         self._scope = registry.get(Scope)
         self._walk = registry.get(Walk)
         self._wanted = registry.get(Connector).is_live and not registry.get(RunOptions).accept
@@ -106,16 +104,10 @@ class Recheck(Phase):
                 self._walk.queue(entry)
 
     def _ask(self, entry: Entry) -> Seen | None:
-        """As the crawl asked. None if the request fails."""
+        """None if the request fails."""
         if self._frontier.has_given_up(urls.origin(entry.url)):
             return None
-        last = self._last_answer(entry)
-        conditions = last.conditions if last.body else {}
-        request = Request(
-            entry.url, self._redirects.referer(entry), conditions, accept=accept_for(entry.accepted)
-        )
-        request.defers_cookies = True
-        seen = self._controls.ask(request)
+        seen = self._controls.ask(request_for(entry, self._data.catalog, self._last_answer(entry)))
         return seen if seen and seen.response.status != 429 and seen.response.status < 500 else None
 
     def _is_back(self, entry: Entry, seen: Seen) -> bool:
@@ -136,12 +128,8 @@ class Recheck(Phase):
         """None where there are too few words to tell."""
         if not (seen.document and version.body):
             return None
-        common = self._evidence.common_words()
-        before = self._evidence.profile(version).words - common
-        now = words(visible_text(seen.content, version.media_type, version.charset)) - common
-        if max(len(before), len(now)) < SOME_WORDS:
-            return None
-        return 2 * len(before & now) >= max(len(before), len(now))
+        now = words(visible_text(seen.content, version.media_type, version.charset))
+        return has_same_text(version, now, self._evidence)
 
     def _last_answer(self, entry: Entry) -> Version:
         return self._data.versions(entry)[-1]

@@ -4,7 +4,7 @@ from harvest import registry
 from harvest.crawl.frontier.walk import Walk
 from harvest.data.catalog import MAX_REDIRECTS
 from harvest.data.manager import DataManager
-from harvest.data.records import NOWHERE, Entry, Outcome, Verdict
+from harvest.data.records import Entry, Outcome, Verdict
 
 _LOOP = Verdict("error", "its redirects go in a circle")
 _ENDLESS = Verdict("error", f"more than {MAX_REDIRECTS} redirects in a row")
@@ -23,24 +23,10 @@ class Redirects:
             comes_back = onward[-1].redirect and onward[-1].redirect[0] == entry.id
             if comes_back and all(map(self._walk.is_answered, onward)):
                 self._close_loop(entry, onward)
-            elif len(self._chain_to(entry)) > MAX_REDIRECTS:
+            elif len(self._catalog.redirects_to(entry)) > MAX_REDIRECTS:
                 self._data.revise(entry, Outcome.GONE, _ENDLESS)
             elif entry.redirect:
                 self._walk.follow_redirect(entry, self._catalog[entry.redirect[0]])
-
-    def referer(self, entry: Entry) -> str:
-        page = self._chain_to(entry)[-1].parent
-        return "" if page == NOWHERE else self._catalog[page].url
-
-    def _chain_to(self, entry: Entry) -> list[Entry]:
-        """`entry` and, backwards, the redirects by which the walk came to it."""
-        chain = [entry]
-        while entry.parent != NOWHERE and len(chain) <= MAX_REDIRECTS:
-            parent = self._catalog[entry.parent]
-            if not parent.redirect or parent.redirect[0] != entry.id:
-                break
-            chain.append(entry := parent)
-        return chain
 
     def _close_loop(self, entry: Entry, loop: list[Entry]) -> None:
         """A way round often sets a cookie, so the URL where it began gets one more request."""

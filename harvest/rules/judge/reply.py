@@ -174,6 +174,14 @@ def changes_type(old: Version, new: Version) -> bool:
     return media.is_page(one) or media.is_text(other)
 
 
+def has_same_text(version: Version, words: frozenset[str], evidence: Evidence) -> bool | None:
+    """Whether a page with these words is `version` over again. None where there are too few to tell."""
+    common = evidence.common_words()
+    before, now = evidence.profile(version).words - common, words - common
+    most = max(len(before), len(now))
+    return 2 * len(before & now) >= most if most >= SOME_WORDS else None
+
+
 def _lost_content(reply: Reply, evidence: Evidence) -> Finding | None:
     old, new = reply.old, reply.version
     if not (old and new.body and media.is_page(old.media_type) and media.is_page(new.media_type)):
