@@ -6,8 +6,9 @@ from collections.abc import Callable
 from functools import lru_cache
 from itertools import repeat
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import quote
+
+from msgspec import Struct
 
 from harvest import urls
 from harvest.data.catalog import MAX_REDIRECTS
@@ -25,7 +26,7 @@ _LOADED = NEEDED | Kind.REFRESH
 _MENTION, _FORM = Kind.MENTION.value, Kind.FORM.value
 
 
-class Address(NamedTuple):
+class Address(Struct, frozen=True, gc=False):
     reference: str  # without a fragment
     fragment: str = ""  # that a redirect adds, with its "#"; it replaces the reference's own
     target: Entry | None = None  # the saved URL that it leads to, if any
@@ -52,6 +53,9 @@ class Addresses:
         """One for each link of the file `name`."""
         folder = quoted(name.rpartition("/")[0])
         return list(map(self._cached, repeat(folder), links.ids, links.kinds, links.written))
+
+    def forget(self) -> None:
+        self._cached.cache_clear()
 
     def _address(self, folder: str, id: int, kind: int, written: str) -> Address:
         entry = self._catalog[id]

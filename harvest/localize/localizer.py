@@ -69,6 +69,7 @@ class Localizer:
         """Returns the entries whose bodies proved damaged. `starts` and what they need come first."""
         deadline, catalog = deadline or Deadline(), self._data.catalog
         self._deadline, self._first = deadline, self._with_needs(starts)
+        self._early_addresses.forget()
         self._names.settle(catalog, MOST_NAMED if deadline.is_set else None)
         addresses = self._addresses(self._snapshot, self._name_to_link)
         recipes = Recipes(self._snapshot, self._config, self._names, addresses, self._overlay)

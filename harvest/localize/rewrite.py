@@ -2,6 +2,7 @@
 
 import base64
 import codecs
+import io
 import re
 from collections.abc import Callable, Iterator
 from operator import itemgetter
@@ -121,14 +122,15 @@ class Rewriter:
 
 def splice(text: bytes, edits: list[Edit]) -> bytes:
     """Insertions at one place keep their order. An edit that begins inside another is dropped."""
-    spliced, position = bytearray(), 0  # joining a list takes a hundred bytes for each piece
-    for start, end, new in sorted(edits, key=itemgetter(0, 1)):
+    spliced, position = io.BytesIO(), 0  # joining a list takes a hundred bytes for each piece
+    by_end = sorted(edits, key=itemgetter(1))
+    for start, end, new in sorted(by_end, key=itemgetter(0)):  # one sort would make a pair for each
         if start >= position:
-            spliced += text[position:start]
-            spliced += new
+            spliced.write(text[position:start])
+            spliced.write(new)
             position = end
-    spliced += text[position:]
-    return bytes(spliced)
+    spliced.write(text[position:])
+    return spliced.getvalue()
 
 
 def inlined_links(layout: Layout) -> Iterator[int]:

@@ -4,6 +4,7 @@ In a scratch copy, all that looks like an attribute of interest gets a numbered 
 `href=` becomes `href.hv7q12=`. The parser then tells which of them really are attributes.
 """
 
+import io
 import re
 from functools import lru_cache
 from itertools import pairwise
@@ -45,14 +46,14 @@ class Marked:
 
         plain = f"%b{MARK}%d".encode()
         on_tag = f"%b {TAG}{MARK}%d".encode() + (b'=""' if xml else b"")
-        pieces = [
+        del lowered
+        pieces = io.BytesIO()  # joining a list takes two hundred bytes for each piece
+        pieces.writelines(
             (on_tag if end in tags else plain) % (content[start:end], number)
             for number, (start, end) in enumerate(pairwise([0, *self.offsets]))
-        ]
-        pieces.append(content[self.offsets[-1] if self.offsets else 0 :])
-        del lowered
-        copy = b"".join(pieces)
-        del pieces
+        )
+        pieces.write(content[self.offsets[-1] if self.offsets else 0 :])
+        copy = pieces.getvalue()
         self.copy = copy if copy.isascii() else copy.decode(errors="replace").encode()
         if b"\0" in copy:  # old libxml2 stops there
             self.copy = self.copy.replace(b"\0", "\ufffd".encode())

@@ -164,7 +164,9 @@ class _Collector:
             self._text += text.encode()
 
     def close(self) -> Markup:
-        return Markup(self._elements, self._titles[0] if self._titles else "", bytes(self._text))
+        found = Markup(self._elements, self._titles[0] if self._titles else "", bytes(self._text))
+        self._elements, self._text = [], bytearray()  # a cycle in lxml keeps this object for long
+        return found
 
 
 def _read_without_a_tree(content: bytes, tags: Collection[str] | None) -> Markup:

@@ -44,6 +44,11 @@ class Batch:
     def __len__(self) -> int:
         return len(self._places)
 
+    @property
+    def text_size(self) -> int:
+        """Of the text that came with the items."""
+        return self._file.tell()
+
     def add(self, item: Item) -> None:
         start = self._file.tell()
         self._places.append((item.url, start, self._file.write(pickle.dumps(item))))

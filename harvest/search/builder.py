@@ -41,7 +41,7 @@ class Builder:
         if child := self._child:
             child.kill()
         self._thread.shutdown(cancel_futures=True)
-        self._end_child()
+        self.dismiss_child()
 
     def _ask_child(self, batch: Batch) -> Segment | None:
         try:
@@ -56,12 +56,13 @@ class Builder:
             self._child.stdin.flush()
             segment: Segment = pickle.load(self._child.stdout)
         except OSError, EOFError, pickle.PickleError:
-            self._end_child()
+            self.dismiss_child()
             return None
         batch.close()
         return segment
 
-    def _end_child(self) -> None:
+    def dismiss_child(self) -> None:
+        """The next batch starts another."""
         child, self._child = self._child, None
         if child:
             with suppress(OSError), child:

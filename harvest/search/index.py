@@ -2,9 +2,11 @@
 
 import threading
 import zlib
+from array import array
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from itertools import chain
 from pathlib import Path
 
 import filelock
@@ -23,11 +25,17 @@ from harvest.search.pieces import FOLDER, Manifest, Pieces, Row, Segment
 
 # Bytes of files in a segment.
 LEAST_BATCH, _MOST_BATCH = 1_500_000, 40_000_000
+_MOST_TEXT = 6_000_000  # in a segment, which takes eight times that much memory to build
 _FOR_EACH_FILE = 2000
 _MOST_SMALL_SEGMENTS = 6
 _SECONDS_BETWEEN_LOOKS = 0.1
 
 Progress = Callable[[int, int], object]
+NameOf = Callable[[Entry], str]
+
+
+def _written_name(entry: Entry) -> str:
+    return entry.name if entry.written else ""
 
 
 class Index:
@@ -45,7 +53,7 @@ class Index:
         self._batch = Batch(self.pieces.folder)
         self._total = 0
         self._building: list[tuple[Future[Segment | None], Batch]] = []
-        self._added: set[int] = set()
+        self._added = array("q")  # keys
         self.to_come = 0  # files, as far as the caller knows
 
     def acquire(self, timeout: float = -1) -> None:
@@ -62,7 +70,8 @@ class Index:
             batch.close()
         try:
             if self._building:
-                self._commit(self._kept(self._wanted()), self._wanted(), behind=True)
+                wanted = self._wanted(_written_name)
+                self._commit(self._kept(wanted), wanted, _written_name, behind=True)
         finally:
             self._lock.release(force=True)
 
@@ -71,8 +80,8 @@ class Index:
         if self._is_readable(entry) and (item := self._item(entry, outline)):
             with self._adding:
                 self._batch.add(item)
-                self._added.add(item.key)
-                if self._batch.size > self._full_batch():
+                self._added.append(item.key)
+                if self._batch.size > self._full_batch() or self._batch.text_size > _MOST_TEXT:
                     self._submit()
 
     def flush(self) -> None:
@@ -81,23 +90,23 @@ class Index:
             if self._total and self._batch.size > LEAST_BATCH // 10:
                 self._submit()
 
-    def update(self, progress: Progress, name_of: Callable[[Entry], str] | None = None) -> list[str]:
+    def update(self, progress: Progress, name_of: NameOf = _written_name) -> list[str]:
         """Returns the files that newly proved unreadable, each with its reason.
 
         `progress` hears how many files are done, and how many there are to do. It may raise, to stop.
         """
         wanted = self._wanted(name_of)
         kept = self._kept(wanted)
-        known = self._added.union(*(segment.keys for segment in kept))
-        lacking = [entry for key, (entry, _) in wanted.items() if key not in known]
-        for done, entry in enumerate(sorted(lacking, key=lambda entry: entry.url), 1):
+        lacking = self._lacking(wanted, kept)
+        for done, entry in enumerate(lacking, 1):
             self.to_come = len(lacking) - done
             self.add(entry)
             progress(0, 0)
         citations = self._citations() if self._added else None  # while the child is still at work
         self._finish(progress)
+        self._builder.dismiss_child()
         fresh = self._built()
-        self._commit(kept, wanted, behind=False, citations=citations)
+        self._commit(kept, wanted, name_of, behind=False, citations=citations)
         return [text for segment in fresh for key, text in segment.unreadable.items() if abs(key) in wanted]
 
     def publish(self) -> None:
@@ -109,13 +118,21 @@ class Index:
     def _is_readable(self, entry: Entry) -> bool:
         return entry.media_type in READERS or entry.media_type in self._extractors
 
-    def _wanted(self, name_of: Callable[[Entry], str] | None = None) -> dict[int, tuple[Entry, str]]:
-        """By key, each with its file. `d/` and `d/index.html` may share one, which is one result."""
-        name_of = name_of or (lambda entry: entry.name if entry.written else "")
-        readable = (entry for entry in self._data.catalog if self._is_readable(entry))
-        named = [(entry, name_of(entry)) for entry in readable if self._snapshot.has_copy(entry)]
-        by_file = {name or entry.url: (entry, name) for entry, name in named}
-        return {self._key(entry): (entry, name) for entry, name in by_file.values()}
+    def _wanted(self, name_of: NameOf) -> dict[int, Entry]:
+        """By key. `d/` and `d/index.html` may share a file, which is one result."""
+
+        def yields_to_twin(entry: Entry) -> bool:
+            twin = self._data.catalog.twin(entry)
+            return bool(twin and twin.id > entry.id and name_of(entry) and name_of(twin) == name_of(entry))
+
+        readable = filter(self._is_readable, self._data.catalog)
+        return {self._key(e): e for e in readable if self._snapshot.has_copy(e) and not yields_to_twin(e)}
+
+    def _lacking(self, wanted: dict[int, Entry], kept: list[Segment]) -> list[Entry]:
+        lacking = dict(wanted)
+        for key in chain(self._added, *(segment.keys for segment in kept)):
+            lacking.pop(key, None)
+        return sorted(lacking.values(), key=lambda entry: entry.url)
 
     def _key(self, entry: Entry) -> int:
         extractor = type(self._extractors.get(entry.media_type)).__qualname__
@@ -126,7 +143,7 @@ class Index:
         rendering = self._snapshot.rendering(entry)
         return rendering.markup if rendering else b""
 
-    def _kept(self, wanted: dict[int, tuple[Entry, str]]) -> list[Segment]:
+    def _kept(self, wanted: dict[int, Entry]) -> list[Segment]:
         """The others' documents are indexed again. The text of a pruned page must not stay behind."""
         segments, catalog = self.pieces.manifest().segments, self._data.catalog
         crowded = sum(segment.size < LEAST_BATCH for segment in segments) > _MOST_SMALL_SEGMENTS
@@ -198,24 +215,26 @@ class Index:
     def _commit(
         self,
         kept: list[Segment],
-        wanted: dict[int, tuple[Entry, str]],
+        wanted: dict[int, Entry],
+        name_of: NameOf,
         behind: bool,
         citations: Counter[int] | None = None,
     ) -> None:
         fresh, old = self._built(), self.pieces.manifest()
-        self._building, self._added = [], set()
-        types = sorted({entry.media_type for entry, _ in wanted.values()})
+        self._building, self._added = [], array("q")
+        types = sorted({entry.media_type for entry in wanted.values()})
         citations = _former_citations(old) if citations is None else citations
         unlisted = dict(wanted)
         for segment in (*kept, *fresh):
             segment.rows = []
             for key in segment.keys:
-                entry, name = unlisted.pop(key, (None, ""))
+                entry = unlisted.pop(key, None)
                 if entry is None:
                     segment.rows.append(None)
                 else:
                     gone = bool(notices.removed_on(self._snapshot, entry))
-                    segment.rows.append(Row(name, types.index(entry.media_type), citations[entry.id], gone))
+                    kind = types.index(entry.media_type)
+                    segment.rows.append(Row(name_of(entry), kind, citations[entry.id], gone))
             segment.unreadable = {key: why for key, why in segment.unreadable.items() if abs(key) in wanted}
         segments = [segment for segment in (*kept, *fresh) if any(segment.rows)]
         names = list(map(media.names_of, types))

@@ -59,7 +59,7 @@ def _stemming(language: str) -> Callable[[str], tuple[str, tuple[str, Ending] | 
     except KeyError:
         return lambda word: ("", None)
 
-    @lru_cache(maxsize=100_000)
+    @lru_cache(maxsize=25_000)
     def stemming(word: str) -> tuple[str, tuple[str, Ending] | None]:
         if language == "en" and not word.isascii():  # a theme often declares it, whatever the site's language
             for other, script in _BY_SCRIPT.items():
