@@ -353,3 +353,28 @@ def test_a_cookie_that_a_folder_needs_is_kept(mirror, site):
         "/gate": moved("/club/", 302, **{"Set-Cookie": "in=1; Path=/"}),
     }
     assert "inside" in mirror(site.url).text(site.url + "club/a")
+
+
+@pytest.mark.parametrize("links", [["/de"], ["/de", "/fr"], ["/?lang=de", "/?lang=fr"]])
+def test_a_switch_among_links_to_numbered_items_changes_none_of_them(mirror, site, links):
+    def item(request):
+        time.sleep(0.2 if request.target == "/item/1" else 0)
+        return html(f"{'Hallo' if request.headers['Cookie'] else 'Hello'} {words(request.target)}")
+
+    items = [f"/item/{n}" for n in range(1, 6)]
+    home = linking(*links, *items)
+    site.routes = {"/": home} | dict.fromkeys(items, item)
+    site.routes |= {link: Reply(home, headers={"Set-Cookie": f"lang={link[-2:]}; Path=/"}) for link in links}
+    for run in (lambda: mirror(site.url), lambda: mirror.command("refresh")):
+        result = run()
+        assert all("Hello" in result.text(site.url + target[1:]) for target in items)
+
+
+def test_a_cookie_beside_numbered_items_is_kept_and_no_item_is_asked_for_before_its_trial(mirror, site):
+    site.routes = {
+        "/": linking("/enter", "/item/1", "/item/2", "/item/3"),
+        "/enter": Reply(linking("/inside"), headers={"Set-Cookie": "in=1; Path=/"}),
+        "/inside": lambda request: html("members") if request.headers["Cookie"] else Reply(status=403),
+    } | {f"/item/{n}": moved("/", 302) for n in (1, 2, 3)}
+    assert "members" in mirror(site.url).text(site.url + "inside")
+    assert site.asked("/item") == ["/item/1"]
