@@ -211,11 +211,14 @@ def test_the_demo_is_whole_and_works_from_disk(mirror, tab):
     tab.on("requestfailed", lambda request: failed.append(request.url))
     tab.goto((mirror.projects / "demo/index.html").as_uri())
     tab.click("nav >> text=Apples")
+    tab.wait_for_url("**/apples/*")
     tab.select_option("#use", "cooking")
     assert tab.locator(".cards h3:visible").all_inner_texts() == ["Bramley’s Seedling"]
     assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(253, 250, 242)"
     tab.click("nav >> text=Shed")
+    tab.wait_for_url("**/shed*/**")
     tab.select_option("#month", "March")
+    tab.wait_for_function("document.querySelectorAll('#stock h3').length == 1")
     assert tab.locator("#stock h3").all_inner_texts() == ["Bramley’s Seedling"]
     tab.wait_for_function("document.querySelector('#stock img').naturalWidth")
     tab.get_by_role("searchbox").fill("sheltering")

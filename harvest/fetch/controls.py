@@ -6,9 +6,10 @@ from harvest import registry, urls
 from harvest.config.schema import Config
 from harvest.data.records import Entry
 from harvest.errors import FetchError
+from harvest.fetch.posts import Posts
 from harvest.fetch.robots import Robots
 from harvest.net.connector import Connector
-from harvest.net.messages import Request, Response
+from harvest.net.messages import Request, Response, retry_after
 from harvest.parse import media
 from harvest.parse.document import Source, parse
 from harvest.parse.model import Document
@@ -18,6 +19,7 @@ from harvest.rules.spelling import Spelling
 from harvest.stop import Stop
 
 _MOST_BYTES = 5_000_000
+_LONGEST_PAUSE = 120  # seconds
 
 
 class Seen(NamedTuple):
@@ -37,24 +39,22 @@ class Controls:
         self._canonical = registry.get(Spelling).canonical
         self._connector = registry.get(Connector)
         self._delay = registry.get(Config).delay
+        self._posts = registry.get(Posts)
+        self._retries = registry.get(Config).retries
         self._progress = registry.get(Progress)
         self._robots = registry.get(Robots)
         self._stop = registry.get(Stop)
 
     def ask(self, request: Request) -> Seen | None:
         """None if no answer comes."""
-        self._pause(request.url)
-        try:
-            with self._connector.open(request) as response:
-                self._progress.count_reply()
-                media_type, charset = media.media_type(response.header("content-type"), request.url, b"")
-                if response.status != 200 or not media.is_page(media_type):
-                    return Seen(response)
-                content = response.read(_MOST_BYTES)
-            return Seen(response, content, parse(content, Source(request.url, media_type, charset)))
-        except FetchError:
-            self._stop.check()
-            return None
+        seen = self._ask_once(request)
+        for _ in range(self._retries):
+            pause = retry_after(seen.response) if seen and seen.response.status in (429, 503) else 0
+            if not 0 < pause <= _LONGEST_PAUSE:
+                break
+            self._stop.sleep(pause)
+            seen = self._ask_once(request)
+        return seen
 
     def data(self, url: str, limit: int) -> Seen | None:
         """Of any type, behind any redirects."""
@@ -70,6 +70,20 @@ class Controls:
     def links_on(self, page: Entry) -> set[str] | None:
         seen = self.ask(Request(page.url))
         return set(map(self._canonical, seen.document.urls)) if seen and seen.document else None
+
+    def _ask_once(self, request: Request) -> Seen | None:
+        self._pause(request.url)
+        try:
+            with self._connector.open(self._posts.as_sent(request)) as response:
+                self._progress.count_reply()
+                media_type, charset = media.media_type(response.header("content-type"), request.url, b"")
+                if response.status != 200 or not media.is_page(media_type):
+                    return Seen(response)
+                content = response.read(_MOST_BYTES)
+            return Seen(response, content, parse(content, Source(request.url, media_type, charset)))
+        except FetchError:
+            self._stop.check()
+            return None
 
     def _pause(self, url: str) -> None:
         self._stop.sleep(max(self._delay, self._robots.crawl_delay(urls.origin(url))))

@@ -92,4 +92,5 @@ class Recorder:
             for link, kind in zip(document.urls, document.kinds, strict=True):
                 events.emit(LinkFound(link, url, Kind(kind).name.lower()))
         events.emit(FileSaved(url, version.media_type, version.body.size))
-        events.emit(FileRead(reply.entry.id, document and document.outline))
+        if not version.held:  # its text is not that of the copy
+            events.emit(FileRead(reply.entry.id, document and document.outline))

@@ -59,7 +59,8 @@ class Recheck(Phase):
         ]
         if len(lost) < (1 if self._is_resumed() else _LEAST_LOSSES):
             return False
-        answers = {entry: self._ask(entry) for entry in self._sample(lost)}
+        kinds = self._by_kind(lost)
+        answers = {entry: self._ask(entry) for kind in kinds for entry in _spread(kind, _SAMPLE)}
         # Once for a run, or one that a limit keeps stopping might never end.
         may_ask_again = self._data.note("asked again", int) != self._data.run
         if may_ask_again and any(seen and self._is_back(entry, seen) for entry, seen in answers.items()):
@@ -68,19 +69,18 @@ class Recheck(Phase):
         self._checked.update(lost)
         if self._site_has_turned():
             self._hold(lost, _SITE_TURNED)
-        elif not any(answers.values()):
-            self._hold(lost, _UNCONFIRMED)
-        else:
-            earlier = {entry: answers[entry] for entry in self._inherited.intersection(answers)}
-            self._hold([e for e, seen in earlier.items() if not seen or self._differs(e, seen)], _UNCONFIRMED)
+            return False
+        for kind in kinds:
+            unconfirmed = [e for e in kind if e in answers and not self._confirms(e, answers[e])]
+            self._hold(kind if len(unconfirmed) >= _LEAST_TURNED else unconfirmed, _UNCONFIRMED)
         return False
 
-    def _sample(self, lost: list[Entry]) -> list[Entry]:
-        """A fault takes a stretch of time, so each kind of loss is sampled in the order of its answers."""
+    def _by_kind(self, lost: list[Entry]) -> list[list[Entry]]:
+        """A fault takes a stretch of time, so each kind of loss is in the order of its answers."""
         kinds = defaultdict(list)
         for entry in sorted(lost, key=lambda entry: self._last_answer(entry).time):
             kinds[entry.code, entry in self._inherited].append(entry)
-        return [entry for kind in kinds.values() for entry in _spread(kind, _SAMPLE)]
+        return list(kinds.values())
 
     def _site_has_turned(self) -> bool:
         sound = [entry for entry in self._data.catalog if _is_sound(entry) and self._counts(entry)]
@@ -104,32 +104,41 @@ class Recheck(Phase):
                 self._walk.queue(entry)
 
     def _ask(self, entry: Entry) -> Seen | None:
-        """None if the request fails."""
+        """None if the request fails. It has no conditions: a restored backup is older than its defacement."""
         if self._frontier.has_given_up(urls.origin(entry.url)):
             return None
-        seen = self._controls.ask(request_for(entry, self._data.catalog, self._last_answer(entry)))
+        seen = self._controls.ask(request_for(entry, self._data.catalog, None))
         return seen if seen and seen.response.status != 429 and seen.response.status < 500 else None
+
+    def _confirms(self, entry: Entry, seen: Seen | None) -> bool:
+        """Yet another text does, as some pages are new on every visit; but not after a break."""
+        if not seen or self._has_other_status(entry, seen) or self._is_back(entry, seen):
+            return False
+        return entry not in self._inherited or not self._differs(entry, seen)
 
     def _is_back(self, entry: Entry, seen: Seen) -> bool:
         """Whether it shows its copy again."""
-        copy = self._data.copy(entry)
-        if copy is None or seen.response.status != 200:
+        copy, last = self._data.copy(entry), self._last_answer(entry)
+        if seen.response.location:  # as to a signed address, for a file that was missing
+            return last.status >= 400 and not media.is_page(entry.media_type)
+        if copy is None or seen.response.status != 200 or _has_fingerprint_of(last, seen):
             return False
         is_same = self._has_same_text(copy, seen)
-        return not self._last_answer(entry).body if is_same is None else is_same
+        return not last.body if is_same is None else is_same
 
     def _differs(self, entry: Entry, seen: Seen) -> bool:
-        if seen.response.status == 304:
-            return False
         last = self._last_answer(entry)
-        return seen.response.status // 100 != last.status // 100 or self._has_same_text(last, seen) is False
+        return self._has_other_status(entry, seen) or self._has_same_text(last, seen) is False
+
+    def _has_other_status(self, entry: Entry, seen: Seen) -> bool:
+        return seen.response.status // 100 != self._last_answer(entry).status // 100
 
     def _has_same_text(self, version: Version, seen: Seen) -> bool | None:
         """None where there are too few words to tell."""
         if not (seen.document and version.body):
             return None
         now = words(visible_text(seen.content, version.media_type, version.charset))
-        return has_same_text(version, now, self._evidence)
+        return _has_fingerprint_of(version, seen) or has_same_text(version, now, self._evidence)
 
     def _last_answer(self, entry: Entry) -> Version:
         return self._data.versions(entry)[-1]
@@ -150,6 +159,10 @@ class Recheck(Phase):
             and entry.url.startswith(urls.WEB_SCHEMES)
             and self._scope.on_site(entry.url)
         )
+
+
+def _has_fingerprint_of(version: Version, seen: Seen) -> bool:
+    return seen.document is not None and seen.document.fingerprint == version.fingerprint
 
 
 def _is_sound(entry: Entry) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import filelock
 
-from harvest.data.records import Body, Entry
+from harvest.data.records import Body, Entry, Outcome
 from harvest.data.snapshot import Snapshot
 from harvest.errors import DamagedBodyError
 from harvest.localize import notices
@@ -136,7 +136,9 @@ class Index:
 
     def _key(self, entry: Entry) -> int:
         extractor = type(self._extractors.get(entry.media_type)).__qualname__
-        inputs = f"{entry.changed} {entry.size} {extractor}".encode() + self._shown(entry)
+        # The last version may become the copy, or cease to be, with no change but to the outcome.
+        is_saved = entry.outcome == Outcome.SAVED
+        inputs = f"{entry.changed} {is_saved} {entry.size} {extractor}".encode() + self._shown(entry)
         return entry.id << 32 | zlib.crc32(inputs)
 
     def _shown(self, entry: Entry) -> bytes:

@@ -1,11 +1,13 @@
 """A fault of the site that covers only a part of a run is not taken for honest edits."""
 
 import itertools
+import time
 from collections import Counter
 
 import pytest
 
-from tests.crawl.test_judge import ARTICLES, article, blog, each, good, themed  # noqa: F401
+from tests.crawl.test_judge import ARTICLES, article, bare, blog, each, good, themed  # noqa: F401
+from tests.support.searching import found
 from tests.support.server import Reply, moved, one_by_one
 from tests.support.sites import words
 
@@ -151,3 +153,95 @@ def test_a_loss_that_cannot_be_confirmed_is_held(mirror, saved, status):
     mirror.command("refresh", limits={"files": 4})
     saved.routes |= each(lambda path: Reply(status=status))
     assert (mirror.command("resume").status, left_after_pruning(mirror)) == (3, 31)
+
+
+def during(site, window, fault, usual=article):
+    """Routes on which the requests whose numbers are in `window` meet the fault."""
+    site.seen.clear()
+    return each(lambda path: lambda seen: (fault if len(site.asked("/a/")) in window else usual)(path))
+
+
+def test_a_restored_page_is_found_though_the_server_calls_it_unchanged(mirror, saved):
+    def restored(path):
+        return Reply(article(path), status=304 if saved.seen[-1].headers["If-Modified-Since"] else 200)
+
+    def defaced(path):
+        return Reply(FAULTS["spam"](path), headers={"Last-Modified": "Tue, 01 Dec 2026 00:00:00 GMT"})
+
+    saved.routes |= during(saved, range(13), defaced, restored)
+    assert (mirror.command("refresh").status, left_after_pruning(mirror)) == (0, 31)
+
+
+def test_pages_of_few_words_are_seen_to_be_back(mirror, blog):  # noqa: F811
+    def short(path):
+        return themed(words(f"title {path}", 2), f"GOOD {words(path, 6)}")
+
+    blog.routes |= each(short)
+    mirror(blog.url, history={"keep_versions": 0}, threads=1)
+    blog.routes |= during(blog, range(13), FAULTS["spam"], short)
+    assert (mirror.command("refresh").status, left_after_pruning(mirror)) == (0, 31)
+
+
+@pytest.mark.parametrize("status", [403, 404, 503])
+def test_defaced_pages_that_are_then_closed_keep_their_copies(mirror, saved, status):
+    saved.routes |= each(lambda path: one_by_one(FAULTS["spam"](path), Reply(status=status)), ARTICLES[10:18])
+    saved.routes["/a/25"] = Reply(status=404)
+    assert (mirror.command("refresh").status, left_after_pruning(mirror)) == (3, 31)
+
+
+def test_losses_from_before_a_break_are_held_with_their_sample(mirror, saved):
+    saved.routes |= each(FAULTS["spam"], ARTICLES[:12]) | each(lambda p: article(p) + "!", ARTICLES[12:])
+    mirror.command("refresh", limits={"files": 20})
+    saved.routes |= each(FAULTS["missing"], ARTICLES[:12])
+    assert (mirror.command("resume").status, left_after_pruning(mirror)) == (3, 31)
+
+
+@pytest.mark.parametrize("fault", ["spam", "missing"])
+def test_a_fault_that_strikes_the_second_fetch_too_costs_no_copy(mirror, saved, fault):
+    saved.routes |= during(saved, [*range(11, 15), *range(35, 39)], FAULTS[fault])
+    assert (mirror.command("refresh").status, left_after_pruning(mirror)) == (3, 31)
+
+
+def test_files_behind_signed_redirects_are_seen_to_be_back(mirror, blog):  # noqa: F811
+    stored = {f"/f/{n}.pdf": f"/store/{n}.pdf?Signature=abc" for n in range(3)}
+    blog.routes["/"] += "".join(f"<a href={path}>x</a>" for path in stored)
+    blog.routes |= {url: Reply(f"%PDF-1.4 {url}", "application/pdf") for url in stored.values()}
+    for path, url in stored.items():
+        blog.routes[path] = one_by_one(moved(url, 302), Reply(status=404), moved(url, 302))
+    mirror(blog.url)
+    assert mirror.command("refresh").status == 0
+    result = mirror.command("prune", "--gone", "--yes")
+    assert all(result.file(blog.url + path[1:]).exists() for path in stored)
+
+
+def test_a_control_waits_as_long_as_the_server_asks(mirror, saved):
+    def removed(seen):
+        times = [other.time for other in saved.seen if other.target == seen.target]
+        is_too_soon = len(times) > 1 and time.monotonic() < times[1] + 0.1
+        return Reply(status=429, headers={"Retry-After": "0.1"}) if is_too_soon else Reply(status=404)
+
+    saved.seen.clear()
+    saved.routes |= each(lambda path: removed, ARTICLES[3:12:3])
+    assert (mirror.command("refresh", retries=1).status, left_after_pruning(mirror)) == (0, 28)
+
+
+@pytest.mark.parametrize("window", [range(1000), range(17, 1000)])
+@pytest.mark.parametrize("shape", [bare, themed])
+def test_search_finds_the_copies_and_not_the_held_replies(mirror, saved, window, shape):
+    saved.routes |= during(
+        saved, window, lambda path: shape(f"Owned {path}", f"pills {words(path + '!', 70)}")
+    )
+    assert mirror.command("refresh").status == 3
+    assert (len(found(mirror, "GOOD")), found(mirror, "pills")) == (31, [])
+
+
+def test_search_follows_an_edit_of_the_same_size_that_a_resume_takes(mirror, blog):  # noqa: F811
+    def page(animal):
+        return themed("T", " ".join(animal + a + b for a in "abcdefgh" for b in "klmnop"))
+
+    blog.routes["/a/0"] = page("zebra")
+    mirror(blog.url, threads=1)
+    blog.routes |= each(lambda path: article(path) + "!") | {"/a/0": page("koala")}
+    assert mirror.command("refresh", limits={"files": 8}).run.state == "stopped"
+    assert mirror.command("resume").status == 0
+    assert (found(mirror, "zebraak"), found(mirror, "koalaak")) == ([], ["/a/0"])

@@ -248,6 +248,18 @@ def test_routes_after_the_hash_are_visited(site, mirror, tab):
     shows(tab, "the end")
 
 
+def test_an_allowed_post_is_no_sign_of_a_fault_when_pages_are_removed(site, mirror):
+    old = [f"/old{n}" for n in range(3)]
+    posting = "<script>for (const body of 'abc') fetch('/part', {method: 'POST', body})</script>"
+    site.routes = {path: html(path) for path in old}
+    site.routes["/"] = html("".join(f"<a href={path}>x</a>" for path in old) + posting)
+    site.routes["/part"] = lambda seen: html(seen.body.decode())
+    mirror(site.url, allow_post=["/part"], render="always")
+    site.routes |= dict.fromkeys(old, Reply(status=404))
+    assert mirror.command("refresh").status == 0
+    assert {seen.method for seen in site.seen if seen.target.startswith("/part")} == {"POST"}
+
+
 def test_an_allowed_post_is_sent_kept_and_answered_from_disk(site, mirror, tab):
     site.routes["/"] = html("""<p id=out></p><script>
         fetch('/other', {method: 'POST'}).catch(() => fetch('/query', {method: 'POST', body: 'é'}))
